@@ -1,0 +1,41 @@
+"""Execute a task: ros2 launch skillweave execute.launch.py task:=nut bundled:=true"""
+
+from pathlib import Path
+
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+
+from skillweave import DEFAULT_DATA
+from skillweave.graph.description import Rollouts, execution_graph, new_run_folder
+from skillweave.graph.launch_actions import launch_actions
+from skillweave.project import Project
+
+ARGUMENTS = [
+    ("task", "nut", None, "A shipped task, or the path of a task file."),
+    ("backend", "sim", None, "What stands behind the robot's topics."),
+    ("data", str(DEFAULT_DATA), None, "The folder of demonstrations, policies and reports."),
+    ("bundled", "auto", ["auto", "true", "false"], "auto: only if you have trained no policies."),
+    ("steering", "on", ["on", "off"], "Terminal steering."),
+    ("seed", "0", None, "Seeds the twin's scene and the policies."),
+    ("episodes", "1", None, "Rollouts to run and report. With 0, wait for ExecuteTask goals."),
+]
+
+
+def _nodes(context):
+    given = context.launch_configurations
+    project = Project.open(given["task"], Path(given["data"]))
+    untrained = not project.folder.policies.exists()
+    policies = project.policies({"auto": untrained, "true": True, "false": False}[given["bundled"]])
+    rollouts = None
+    if episodes := int(given["episodes"]):
+        rollouts = Rollouts(new_run_folder(project), episodes, given["steering"] == "on")
+    graph = execution_graph(project, policies, given["backend"], int(given["seed"]), rollouts)
+    return launch_actions(graph)
+
+
+def generate_launch_description():
+    arguments = [
+        DeclareLaunchArgument(name, default_value=default, choices=choices, description=text)
+        for name, default, choices, text in ARGUMENTS
+    ]
+    return LaunchDescription([*arguments, OpaqueFunction(function=_nodes)])

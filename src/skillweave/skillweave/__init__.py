@@ -1,0 +1,5 @@
+"""Bring-up: the command line, the pipeline, graph descriptions and reports."""
+
+from pathlib import Path
+
+DEFAULT_DATA = Path("skillweave_data")

@@ -1,0 +1,85 @@
+"""Success rates in the twin: each sub-task from its own resets, and the whole task."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from skillweave.project import Project
+from skillweave.results import Rollout, interval
+from skillweave.workers import in_parallel, worker_twin
+from skillweave_policy.sequencer import load_stages
+from skillweave_sim.scenes import scene_for
+
+if TYPE_CHECKING:
+    from skillweave.rollout import Models
+
+_models: dict[Path, "Models"] = {}
+
+
+def evaluate(
+    project: Project, policies: Path, episodes: int, seed: int, steering: bool
+) -> dict[str, Any]:
+    """The JSON of `skillweave eval`. Episode i uses the seed `seed + i`, as `skillweave run` does."""
+    scene_for(project.task)
+    load_stages(project.robot, project.task.subtasks, policies)  # refuse bad policies at once
+    work = partial(_episode, project, policies, steering)
+    chained, *alone = zip(*in_parallel(work, range(seed, seed + episodes), "evaluate"), strict=True)
+    names = [subtask.name for subtask in project.task.subtasks]
+
+    whole = [rollout.succeeded for rollout in chained]
+    parts = {name: [r.succeeded for r in runs] for name, runs in zip(names, alone, strict=True)}
+    rates = {name: sum(successes) / episodes for name, successes in parts.items()}
+    expected = math.prod(rates.values())
+    return {
+        "end_to_end": sum(whole) / episodes,
+        "subtasks": rates,
+        "composition_efficiency": min(1.0, sum(whole) / episodes / expected) if expected else 0.0,
+        "intervals": {
+            "end_to_end": interval(whole),
+            "subtasks": {name: interval(successes) for name, successes in parts.items()},
+        },
+        "failures": dict(
+            Counter(_first_failure(r) for r in chained if not r.succeeded).most_common()
+        ),
+        "episodes": episodes,
+        "seed": seed,
+        "steering": steering,
+    }
+
+
+def describe(result: dict[str, Any]) -> str:
+    """An evaluation as a table."""
+    intervals = result["intervals"]
+    rows = [(name, rate, intervals["subtasks"][name]) for name, rate in result["subtasks"].items()]
+    rows.append(("end to end", result["end_to_end"], intervals["end_to_end"]))
+    lines = [f"Success in {result['episodes']} episodes from seed {result['seed']} (95 % interval)"]
+    lines += [
+        f"  {name:<24}{rate:>5.0%}  ({low:.0%} to {high:.0%})" for name, rate, (low, high) in rows
+    ]
+    lines.append(f"  {'composition efficiency':<24}{result['composition_efficiency']:>5.0%}")
+    lines += [f"Failed {count} x at {cause}" for cause, count in result["failures"].items()]
+    return "\n".join(lines)
+
+
+def _episode(project: Project, policies: Path, steering: bool, seed: int) -> list[Rollout]:
+    """The whole task, then each sub-task alone."""
+    # Imported here so that only the workers load torch.
+    from skillweave.rollout import Models, roll_out
+
+    if policies not in _models:
+        _models[policies] = Models(project, policies)
+    twin, cameras = worker_twin(project.robot, scene_for(project.task))
+    chains = [project.task.subtasks, *([subtask] for subtask in project.task.subtasks)]
+    rollouts = [
+        roll_out(twin, cameras, _models[policies], chain, steering, seed) for chain in chains
+    ]
+    return [replace(r, decisions=[d for d in r.decisions if d.ended]) for r in rollouts]
+
+
+def _first_failure(rollout: Rollout) -> str:
+    name = next(name for name, achieved in rollout.achieved.items() if not achieved)
+    cause = "ended unachieved" if name in rollout.ended else rollout.outcome.code.name.lower()
+    return f"{name}: {cause.replace('_', ' ')}"

@@ -1,0 +1,1 @@
+"""Describing the node graph, and starting it with or without launch_ros."""

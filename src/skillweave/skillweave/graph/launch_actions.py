@@ -1,0 +1,38 @@
+"""A graph description as launch_ros actions, for the files in `launch/`."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from launch.actions import OpaqueFunction, RegisterEventHandler, Shutdown
+from launch.event_handlers import OnShutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from skillweave.graph.description import NodeSpec
+from skillweave.graph.environment import SINGLE_THREADED, ros_environment
+from skillweave_core.ros.discovery import claim_domain
+
+
+def launch_actions(nodes: Sequence[NodeSpec]) -> list[Any]:
+    environment = ros_environment() | SINGLE_THREADED
+    claim = claim_domain()
+    release = OpaqueFunction(function=lambda _: claim.close())
+    return [
+        RegisterEventHandler(OnShutdown(on_shutdown=[release])),
+        *(
+            Node(
+                name=node.name,
+                exec_name=node.name,
+                executable=sys.executable,
+                arguments=["-P", "-m", node.module],
+                parameters=[
+                    {k: ParameterValue(v, value_type=type(v)) for k, v in node.parameters.items()}
+                ],
+                additional_env=environment,
+                output="screen",
+                on_exit=Shutdown(),
+            )
+            for node in nodes
+        ),
+    ]

@@ -1,0 +1,125 @@
+"""The node that runs rollouts in the twin: it sends the goal, has them judged, and reports."""
+
+import json
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from rclpy.action import ActionClient
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.task import Future
+from skillweave_msgs.action import ExecuteTask
+from skillweave_msgs.msg import SteeringState
+from skillweave_msgs.srv import JudgeSubtask, ResetTwin
+
+from skillweave.report.page import write_report
+from skillweave.graph.description import RESULTS_FILE
+from skillweave.results import Rollout, run_summary, verdict
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.frames import Frame, FrameAssembler
+from skillweave_core.messages import Message
+from skillweave_core.ros import names
+from skillweave_core.ros.node import TaskNode, run_node
+from skillweave_policy.nodes.conversions import decision_from
+from skillweave_policy.sequencer import Code, Decision, Outcome
+
+START_UP_S, REPLY_S = 180.0, 10.0
+SETTLE_S = 0.4  # for pictures from before a reset to pass through the graph, and for the last ones
+
+
+class RunnerNode(TaskNode):
+    def __init__(self) -> None:
+        super().__init__("runner")
+        self._folder = Path(self.setting("folder", str))
+        first = self.setting("seed", int)
+        self._seeds = range(first, first + self.setting("episodes", int))
+        self._steering = self.setting("steering", bool)
+        self._action = ActionClient(self, ExecuteTask, names.EXECUTE_TASK)
+        self._reset = self.create_client(ResetTwin, names.RESET_TWIN)
+        self._judge = self.create_client(JudgeSubtask, names.JUDGE_SUBTASK)
+        self._is_recording = False
+        self._frames: list[Frame] = []
+        self._decisions: list[Decision] = []
+        self._achieved: dict[str, bool] = {}
+        self.subscribe_to_frames(FrameAssembler(self.robot, self.task.masked_objects), self._keep)
+        self.create_subscription(SteeringState, names.STEERING_STATE, self._follow, 20)
+
+    def work(self, executor: SingleThreadedExecutor) -> None:
+        self._spin_once = executor.spin_once
+        print("Starting the graph...", flush=True)
+        self._wait(self._graph_is_ready, START_UP_S, "the graph to start")
+        rollouts = []
+        for seed in self._seeds:
+            rollout = self._roll_out(seed)
+            name = "report.html" if len(self._seeds) == 1 else f"report_{seed}.html"
+            write_report(self._folder / name, self.task, self.robot, rollout, self._frames)
+            rollouts.append(replace(rollout, report=self._folder / name))
+            for name_left in [name for name in rollout.achieved if name not in rollout.ended]:
+                print(f"  {name_left}: FAILED, since it never came to its end")
+            print(f"{rollout.outcome.message}\nReport: {self._folder / name}", flush=True)
+        (self._folder / RESULTS_FILE).write_text(json.dumps(run_summary(rollouts)))
+
+    def _graph_is_ready(self) -> bool:
+        twin_is_ready = self._reset.service_is_ready() and self._judge.service_is_ready()
+        return bool(twin_is_ready and self._action.server_is_ready())
+
+    def _roll_out(self, seed: int) -> Rollout:
+        print(f"Running {self.task.name} with seed {seed}", flush=True)
+        start = ResetTwin.Request(subtask=self.task.subtasks[0].name, seed=seed)
+        self._result(self._reset.call_async(start), REPLY_S, "the twin to reset")
+        self._pause()
+        self._frames, self._decisions, self._is_recording = [], [], True
+        self._achieved = {subtask.name: False for subtask in self.task.subtasks}
+
+        request = ExecuteTask.Goal(steering=self._steering, seed=seed)
+        goal = self._result(self._action.send_goal_async(request), REPLY_S, "the goal to be taken")
+        if not goal.accepted:
+            raise SkillWeaveError("The sequencer is running another goal. Cancel that one first.")
+        longest = sum(subtask.time_limit_s for subtask in self.task.subtasks) + REPLY_S
+        result = self._result(goal.get_result_async(), longest, "the task to end").result
+        self._pause()
+        self._is_recording = False
+        stamps = [frame.stamp for frame in self._frames]
+        outcome = Outcome(Code(result.code), result.message)
+        return Rollout(seed, self._steering, self._achieved, outcome, self._decisions, stamps)
+
+    def _keep(self, frame: Frame) -> None:
+        if self._is_recording:
+            self._frames.append(frame)
+
+    def _follow(self, message: Message) -> None:
+        self._decisions.append(decision := decision_from(message))
+        if decision.ended:
+            reply = self._judge.call_async(JudgeSubtask.Request(subtask=decision.subtask))
+            reply.add_done_callback(partial(self._note_verdict, decision.subtask))
+
+    def _note_verdict(self, subtask: str, reply: Future) -> None:
+        self._achieved[subtask] = reply.result().achieved
+        print(f"  {subtask}: {verdict(self._achieved[subtask])}", flush=True)
+
+    def _result(self, future: Future, timeout_s: float, what: str) -> Message:
+        self._wait(future.done, timeout_s, what)
+        return future.result()
+
+    def _pause(self) -> None:
+        until = time.monotonic() + SETTLE_S
+        self._wait(lambda: time.monotonic() > until, REPLY_S, "a pause")
+
+    def _wait(self, is_over: Callable[[], bool], timeout_s: float, what: str) -> None:
+        deadline = time.monotonic() + timeout_s
+        while not is_over():
+            if time.monotonic() > deadline:
+                raise SkillWeaveError(
+                    f"Waited {timeout_s:g} s for {what}. Check that the computer is not overloaded."
+                )
+            self._spin_once(timeout_sec=0.05)
+
+
+def main() -> None:
+    run_node(RunnerNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""Finding what a command names: the task, its robot, its data and its policies."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.files import TaskFolder
+from skillweave_core.robot import Robot
+from skillweave_core.settings import load_yaml
+from skillweave_core.task import Task
+from skillweave_policy.preset import Preset
+
+SHIPPED = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Project:
+    """A task with its robot and its data folder."""
+
+    task_file: Path
+    robot_file: Path
+    task: Task
+    robot: Robot
+    folder: TaskFolder
+
+    @classmethod
+    def open(cls, task_name: str, data: Path) -> "Project":
+        """`task_name` is a shipped task or the path of a task file."""
+        task_file = find_config("tasks", task_name)
+        task = load_yaml(task_file, Task)
+        robot_file = find_config("robots", task.robot, relative_to=task_file.parent)
+        folder = TaskFolder(data.resolve() / task.name)
+        return cls(task_file, robot_file, task, load_yaml(robot_file, Robot), folder)
+
+    def policies(self, bundled: bool) -> Path:
+        """The folder that holds a policy for each sub-task."""
+        folder = SHIPPED / "policies" / self.task.name if bundled else self.folder.policies
+        missing = [s.name for s in self.task.subtasks if not (folder / s.name).is_dir()]
+        if missing:
+            shipped = (SHIPPED / "policies" / self.task.name).is_dir() and not bundled
+            raise SkillWeaveError(
+                f"{folder} has no policy for {', '.join(missing)}. Run `skillweave pipeline` on "
+                f"this task{', or use the bundled policies with --bundled' if shipped else ''}."
+            )
+        return folder.resolve()
+
+
+def load_preset(name: str) -> Preset:
+    return load_yaml(find_config("presets", name), Preset)
+
+
+def find_config(kind: str, name: str, relative_to: Path = Path()) -> Path:
+    """A shipped file of `config/<kind>` by its name, or the user's own by its path."""
+    if Path(name).suffix.lower() in (".yaml", ".yml"):
+        return (relative_to / Path(name).expanduser()).resolve()
+    shipped = {path.stem: path for path in sorted((SHIPPED / "config" / kind).glob("*.yaml"))}
+    if name.lower() not in shipped:
+        raise SkillWeaveError(
+            f"{name!r} is not among the shipped {kind}: {', '.join(shipped)}. "
+            "Choose one of them, or give the path of a .yaml file."
+        )
+    return shipped[name.lower()].resolve()

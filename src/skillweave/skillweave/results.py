@@ -1,0 +1,78 @@
+"""What came of rollouts, in the graph or out of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.stats import binomtest
+
+from skillweave_policy.sequencer import Decision, Outcome
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """`achieved` is the twin's verdict on each sub-task when it ended; False if it never did."""
+
+    seed: int
+    steering: bool
+    achieved: dict[str, bool]
+    outcome: Outcome
+    decisions: list[Decision]
+    frame_stamps: list[float] = field(default_factory=list)
+    report: Path | None = None
+
+    @property
+    def succeeded(self) -> bool:
+        """Every sub-task was achieved, in turn."""
+        return all(self.achieved.values())
+
+    @property
+    def ended(self) -> list[str]:
+        """The sub-tasks that came to their own end, achieved or not."""
+        return [decision.subtask for decision in self.decisions if decision.ended]
+
+    @property
+    def frame_rate_hz(self) -> float:
+        """Whole frames, masks included, that arrived per second."""
+        stamps = self.frame_stamps
+        return (len(stamps) - 1) / (stamps[-1] - stamps[0]) if len(stamps) > 1 else 0.0
+
+
+def verdict(achieved: bool) -> str:
+    return "succeeded" if achieved else "FAILED"
+
+
+def interval(successes: Sequence[bool]) -> list[float]:
+    """The 95 % Wilson interval of a success rate."""
+    bounds = binomtest(sum(successes), len(successes)).proportion_ci(method="wilson")
+    return [round(float(bound), 3) for bound in bounds]
+
+
+def latency_ms(decisions: Sequence[Decision]) -> dict[str, float]:
+    """From an observation's stamp to the decision on its plan."""
+    values = [1000 * decision.latency_s for decision in decisions] or [0.0]
+    points = np.percentile(values, [50, 99, 100]).round(1).tolist()
+    return dict(zip(("median", "p99", "max"), points, strict=True))
+
+
+def run_summary(rollouts: Sequence[Rollout]) -> dict[str, Any]:
+    """The JSON of `skillweave run`."""
+    successes = [rollout.succeeded for rollout in rollouts]
+    return {
+        "end_to_end": sum(successes) / len(successes),
+        "interval": interval(successes),
+        "frame_rate_hz": round(float(np.mean([r.frame_rate_hz for r in rollouts])), 2),
+        "latency_ms": latency_ms([d for rollout in rollouts for d in rollout.decisions]),
+        "rollouts": [
+            {
+                "seed": rollout.seed,
+                "achieved": rollout.achieved,
+                "code": rollout.outcome.code.name,
+                "message": rollout.outcome.message,
+                "report": str(rollout.report),
+            }
+            for rollout in rollouts
+        ],
+    }

@@ -1,0 +1,66 @@
+"""A task in the twin, in one process and as fast as it will go, with the graph's own logic."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from skillweave.project import Project
+from skillweave.results import Rollout
+from skillweave_core.files import MASK_PREDICTOR
+from skillweave_core.frames import Frame
+from skillweave_core.task import Subtask
+from skillweave_policy.mask_predictor import MaskPredictor
+from skillweave_policy.planning import Plan, PlanRequest
+from skillweave_policy.policy import Policy
+from skillweave_policy.sequencer import Sequencer, load_stages
+from skillweave_sim.cameras import Cameras
+from skillweave_sim.twin import Twin
+
+
+class Models:
+    """A task's policies and its mask predictor, loaded."""
+
+    def __init__(self, project: Project, folder: Path) -> None:
+        task, robot = project.task, project.robot
+        self.folder = folder
+        self.policies = {s.name: Policy(folder / s.name, robot) for s in task.subtasks}
+        self._objects = task.masked_objects
+        self._predictor = None
+        if self._objects:
+            self._predictor = MaskPredictor(folder / MASK_PREDICTOR, robot, self._objects)
+
+    def observe(self, twin: Twin, cameras: Cameras) -> Frame:
+        """What the graph would assemble now, predicted masks included."""
+        images = cameras.images()
+        found = {c: self._predictor.predict(c, images[c]) for c in images if self._predictor}
+        masks = {name: {camera: found[camera][name] for camera in found} for name in self._objects}
+        return Frame(twin.time, images, twin.joints, twin.commands, masks)
+
+    def plan(self, request: PlanRequest) -> Plan:
+        return self.policies[request.subtask].plan(request)
+
+
+def roll_out(
+    twin: Twin,
+    cameras: Cameras,
+    models: Models,
+    subtasks: Sequence[Subtask],
+    steering: bool,
+    seed: int,
+) -> Rollout:
+    """Run these sub-tasks in a row, from the first one's start state for this seed."""
+    twin.reset_for_rollout(subtasks[0].name, seed)
+    stages = load_stages(twin.robot, subtasks, models.folder)
+    sequencer = Sequencer(twin.robot, stages, models.observe(twin, cameras), steering, seed)
+    achieved = {subtask.name: False for subtask in subtasks}
+    decisions = []
+    while sequencer.outcome is None:
+        # Frames between plans decide nothing, so they are not drawn.
+        if sequencer.wants_plan(twin.time) and (
+            request := sequencer.observe(models.observe(twin, cameras))
+        ):
+            decisions.append(decision := sequencer.accept(models.plan(request), twin.time))
+            if decision.ended:
+                achieved[decision.subtask] = twin.scene.succeeded(decision.subtask)
+        twin.submit(sequencer.targets(twin.time))
+        twin.tick()
+    return Rollout(seed, steering, achieved, sequencer.outcome, decisions)

@@ -1,0 +1,61 @@
+"""Spreading work in the twin over the cores, with a progress bar."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+
+from typing import TypeVar
+
+import cv2
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from skillweave_core.robot import Robot
+from skillweave_sim.cameras import Cameras
+from skillweave_sim.scene import Scene
+from skillweave_sim.twin import Twin
+
+MAX_WORKERS = 8
+Job, Result = TypeVar("Job"), TypeVar("Result")
+
+_twins: dict[str, tuple[Twin, Cameras]] = {}
+
+
+def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job], title: str) -> list[Result]:
+    """Results in the jobs' order. `work` must be picklable."""
+    if not jobs:
+        return []
+    workers = min(len(os.sched_getaffinity(0)), len(jobs), MAX_WORKERS)
+    # A forked process would share its parent's GL context and thread pools.
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _prepare_worker)
+    try:
+        return list(tqdm(pool.map(work, jobs), title, len(jobs), unit="episode", smoothing=0.05))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def worker_twin(robot: Robot, scene: type[Scene]) -> tuple[Twin, Cameras]:
+    """This worker's twin, which lasts as long as the process."""
+    key = f"{scene.__name__} {robot.model_dump_json()}"
+    if key not in _twins:
+        twin = Twin(robot, scene)
+        _twins[key] = twin, Cameras(twin)
+    return _twins[key]
+
+
+def _prepare_worker() -> None:
+    # On Ctrl-C the parent lets each worker finish its job.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threadpool_limits(1)
+    os.environ["OMP_NUM_THREADS"] = "1"
+    cv2.setNumThreads(1)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if (parent := multiprocessing.parent_process()) is not None:
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,1 @@
+"""Making demonstrations fit to train on."""

@@ -1,0 +1,19 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>skillweave_core</name>
+  <version>0.1.0</version>
+  <description>Robot and task configuration, kinematics, frames, episodes and node plumbing.</description>
+  <maintainer email="maintainers@skillweave.example">SkillWeave maintainers</maintainer>
+  <license>MIT</license>
+
+  <exec_depend>builtin_interfaces</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <exec_depend>trajectory_msgs</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,1 @@
+"""Configuration, kinematics, observations and episodes: what every other package shares."""

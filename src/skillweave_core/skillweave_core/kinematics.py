@@ -1,0 +1,94 @@
+"""Forward and inverse kinematics of the robot file's chain, computed by MuJoCo."""
+
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from skillweave_core.arrays import Floats
+from skillweave_core.robot import Joint, Robot
+
+IK_DAMPING = 1e-4
+IK_MAX_STEP = 0.2  # rad
+IK_HOMEWARD_GAIN = 0.2
+
+
+@dataclass(frozen=True)
+class Pose:
+    """A frame in the base frame: position (3,) in metres and rotation matrix (3, 3)."""
+
+    position: Floats
+    rotation: Floats
+
+    @property
+    def quat(self) -> Floats:
+        """The rotation as w, x, y, z."""
+        quat = np.empty(4)
+        mujoco.mju_mat2Quat(quat, self.rotation.ravel())
+        return quat
+
+
+def chain_spec(robot: Robot) -> mujoco.MjSpec:
+    """Links, hinges and sites at the tool and fingertips, with no shapes or masses."""
+    spec = mujoco.MjSpec()
+    spec.modelname = robot.name
+    spec.compiler.degree = False
+    spec.worldbody.add_body(name=robot.base_link)
+    for place in robot.placements:
+        body = spec.body(place.parent).add_body(name=place.link, pos=place.offset, quat=place.quat)
+        if isinstance(place, Joint):
+            group = robot.arm if place in robot.arm.joints else robot.hand
+            body.add_joint(name=place.name, axis=group.axis, range=place.range)
+    spec.body(robot.tool_link).add_site(name="tool", group=4)
+    for finger in robot.hand.fingers:
+        spec.body(finger.link).add_site(name=f"{finger.name}_tip", pos=finger.tip, group=4)
+    return spec
+
+
+class Kinematics:
+    """Poses from joint vectors and back. An instance serves one thread."""
+
+    def __init__(self, robot: Robot) -> None:
+        spec = chain_spec(robot)
+        # MuJoCo compiles no massless link, although kinematics ignores mass.
+        spec.compiler.boundmass = spec.compiler.boundinertia = 1e-3
+        self._model = spec.compile()
+        self._data = mujoco.MjData(self._model)
+        self._addresses = np.array([self._model.joint(n).qposadr[0] for n in robot.joint_names])
+        self._tool = self._model.site("tool").id
+        self._arm = robot.arm_slice
+        self._arm_home = np.array(robot.arm.home)
+        self._ranges = robot.ranges
+
+    def tool_pose(self, joints: Floats) -> Pose:
+        self._place(joints)
+        rotation = self._data.site_xmat[self._tool].reshape(3, 3)
+        return Pose(self._data.site_xpos[self._tool].copy(), rotation.copy())
+
+    def outer_points(self, joints: Floats) -> Floats:
+        """The tool and the fingertips in the base frame, (1 + fingers, 3) in metres."""
+        self._place(joints)
+        return np.array(self._data.site_xpos)
+
+    def move_tool(self, joints: Floats, goal: Pose, iterations: int = 2) -> Floats:
+        """Step the arm towards a tool pose by damped least squares. The elbow drifts homewards."""
+        joints = joints.copy()
+        jacobian = np.empty((6, self._model.nv))
+        turn = np.empty(3)
+        for _ in range(iterations):
+            pose = self.tool_pose(joints)
+            mujoco.mj_comPos(self._model, self._data)
+            mujoco.mj_jacSite(self._model, self._data, jacobian[:3], jacobian[3:], self._tool)
+            mujoco.mju_subQuat(turn, goal.quat, pose.quat)
+            error = np.concatenate([goal.position - pose.position, pose.rotation @ turn])
+            arm = jacobian[:, self._addresses[self._arm]]
+            homeward = IK_HOMEWARD_GAIN * (self._arm_home - joints[self._arm])
+            gram = arm @ arm.T + IK_DAMPING * np.eye(6)
+            step = homeward + arm.T @ np.linalg.solve(gram, error - arm @ homeward)
+            joints[self._arm] += step / max(1.0, np.abs(step).max() / IK_MAX_STEP)
+            joints = np.clip(joints, *self._ranges)
+        return joints
+
+    def _place(self, joints: Floats) -> None:
+        self._data.qpos[self._addresses] = joints
+        mujoco.mj_kinematics(self._model, self._data)

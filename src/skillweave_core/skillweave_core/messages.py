@@ -1,0 +1,120 @@
+"""Standard ROS messages to and from arrays. Bags and live topics have the same fields."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from rosbags.image import ImageError, image_to_cvimage
+from rosbags.image.image import to_cvtype
+
+from skillweave_core.arrays import Floats, Pixels
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.kinematics import Pose
+from skillweave_core.robot import Robot
+
+Message = Any
+IMAGE = "sensor_msgs/msg/Image"
+JOINT_STATE = "sensor_msgs/msg/JointState"
+POSE = "geometry_msgs/msg/PoseStamped"
+
+
+def seconds(time: Message) -> float:
+    """A Time or a Duration, in seconds."""
+    return float(time.sec + time.nanosec * 1e-9)
+
+
+def decode_image(message: Message, encoding: str = "rgb8") -> Pixels:
+    """An Image as (height, width, 3), or as (height, width) for `mono8`."""
+    try:
+        _, _, dtype, channels = to_cvtype(message.encoding)
+        row_bytes = message.width * channels * np.dtype(dtype).itemsize
+        # rosbags-image takes no notice of `step`, and would shear an image with padded rows.
+        rows = np.frombuffer(message.data, np.uint8).reshape(message.height, message.step)
+        unpadded: Message = SimpleNamespace(
+            height=message.height,
+            width=message.width,
+            encoding=message.encoding,
+            is_bigendian=message.is_bigendian,
+            data=np.ascontiguousarray(rows[:, :row_bytes]),
+        )
+        return np.asarray(image_to_cvimage(unpadded, encoding), dtype=np.uint8)
+    except (ImageError, ValueError, TypeError) as error:
+        raise SkillWeaveError(
+            f"Cannot read a {message.width} x {message.height} {message.encoding} image: {error}. "
+            "Have the camera publish rgb8."
+        ) from error
+
+
+def joint_positions(message: Message, names: Sequence[str]) -> Floats | None:
+    """The named joints of a JointState in that order, or None unless all are there and finite."""
+    by_name = dict(zip(message.name, message.position, strict=False))
+    positions = np.array([by_name.get(name, np.nan) for name in names])
+    return positions if np.isfinite(positions).all() else None
+
+
+@dataclass(frozen=True)
+class MessageBuilder:
+    """Builds messages with the classes of rosbags or of rclpy. Stamps are in seconds."""
+
+    message_class: Callable[[str], Any]
+    pack_array: Callable[[Any], Any]
+
+    def time(self, stamp: float, kind: str = "Time") -> Message:
+        sec, nanosec = divmod(round(stamp * 1e9), 10**9)
+        return self.message_class(f"builtin_interfaces/msg/{kind}")(sec=sec, nanosec=nanosec)
+
+    def header(self, stamp: float, frame: str = "") -> Message:
+        return self.message_class("std_msgs/msg/Header")(stamp=self.time(stamp), frame_id=frame)
+
+    def image(self, header: Message, pixels: Pixels) -> Message:
+        """From RGB (height, width, 3) or grey (height, width)."""
+        return self.message_class(IMAGE)(
+            header=header,
+            height=pixels.shape[0],
+            width=pixels.shape[1],
+            encoding="rgb8" if pixels.ndim == 3 else "mono8",
+            is_bigendian=0,
+            step=pixels[0].size,
+            data=self.pack_array(pixels.ravel()),
+        )
+
+    def joint_state(self, stamp: float, names: list[str], positions: Floats) -> Message:
+        return self.message_class(JOINT_STATE)(
+            header=self.header(stamp),
+            name=names,
+            position=self.pack_array(positions.astype(float)),
+            velocity=self.pack_array(np.empty(0)),
+            effort=self.pack_array(np.empty(0)),
+        )
+
+    def pose(self, header: Message, pose: Pose) -> Message:
+        def geometry(kind: str, fields: str, values: Floats) -> Message:
+            named = dict(zip(fields, values.tolist(), strict=True))
+            return self.message_class(f"geometry_msgs/msg/{kind}")(**named)
+
+        body = self.message_class("geometry_msgs/msg/Pose")(
+            position=geometry("Point", "xyz", pose.position),
+            orientation=geometry("Quaternion", "wxyz", pose.quat),
+        )
+        return self.message_class(POSE)(header=header, pose=body)
+
+    def robot_state(
+        self, robot: Robot, stamp: float, joints: Floats, commands: Floats, tool: Pose
+    ) -> dict[str, Message]:
+        """What the bridges publish, by topic."""
+        return {
+            robot.topics.joint_states: self.joint_state(stamp, robot.joint_names, joints),
+            robot.topics.joint_commands: self.joint_state(stamp, robot.joint_names, commands),
+            robot.topics.tool_pose: self.pose(self.header(stamp, robot.base_link), tool),
+        }
+
+    def camera_images(
+        self, robot: Robot, stamp: float, images: dict[str, Pixels]
+    ) -> dict[str, Message]:
+        """What the cameras publish, by topic."""
+        return {
+            topic: self.image(self.header(stamp, camera), images[camera])
+            for camera, topic in robot.cameras.items()
+        }

@@ -1,0 +1,35 @@
+"""Keeping the graph on this computer, and to itself."""
+
+import os
+import socket
+from pathlib import Path
+
+from skillweave_core.errors import SkillWeaveError
+
+# These replace the shell's values, since sourcing ROS 2 opens discovery to the subnet. The range
+# LOCALHOST would still listen on every interface; SYSTEM_DEFAULT leaves the profile in charge.
+LOOPBACK_ENVIRONMENT = {
+    "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+    "FASTRTPS_DEFAULT_PROFILES_FILE": str(Path(__file__).with_name("loopback.xml")),
+    "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
+    "ROS_DISCOVERY_SERVER": "",
+    "ROS_STATIC_PEERS": "",
+}
+
+
+def claim_domain() -> socket.socket:
+    """Hold this ROS domain until the returned socket closes, however the process ends.
+
+    Two graphs in one domain would command each other's robot.
+    """
+    domain = (os.environ.get("ROS_DOMAIN_ID") or "0").strip().lstrip("0") or "0"
+    claim = socket.socket(socket.AF_UNIX)
+    try:
+        claim.bind(f"\0skillweave-domain-{domain}")
+    except OSError as error:
+        claim.close()
+        raise SkillWeaveError(
+            f"A SkillWeave graph is already running in ROS domain {domain}. Stop it, or set "
+            "ROS_DOMAIN_ID to another number for this one."
+        ) from error
+    return claim

@@ -1,0 +1,10 @@
+"""The names of SkillWeave's own interfaces. A robot's topics are in its robot file."""
+
+EXECUTE_TASK = "/execute_task"
+STEERING_STATE = "/steering_state"
+RESET_TWIN = "/twin/reset"
+JUDGE_SUBTASK = "/twin/judge"
+
+
+def plan_service(subtask: str) -> str:
+    return f"/policies/{subtask}/plan"

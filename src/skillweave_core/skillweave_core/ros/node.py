@@ -1,0 +1,97 @@
+"""The base of every node: its settings, its clock, and a clean start and end."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.frames import Frame, FrameAssembler
+from skillweave_core.messages import Message
+from skillweave_core.robot import Robot
+from skillweave_core.ros.conversions import message_class
+from skillweave_core.ros.discovery import LOOPBACK_ENVIRONMENT
+from skillweave_core.settings import load_yaml
+from skillweave_core.task import Task
+
+T = TypeVar("T")
+
+
+def sensor_qos(depth: int) -> QoSProfile:
+    """Best effort, since that hears reliable and best-effort publishers alike."""
+    return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+class TaskNode(Node):
+    """A node that is given the parameters `task_file` and `robot_file`."""
+
+    def __init__(self, name: str) -> None:
+        # Parameters are read once, so services to change them would only slow each spin.
+        super().__init__(name, start_parameter_services=False)
+        self.task = load_yaml(Path(self.setting("task_file", str)), Task)
+        self.robot = load_yaml(Path(self.setting("robot_file", str)), Robot)
+
+    def setting(self, name: str, kind: Callable[[Any], T]) -> T:
+        value = self.declare_parameter(name, Parameter.Type.from_parameter_value(kind(0))).value
+        if value is None:
+            raise SkillWeaveError(f"A parameter is missing. Add: --ros-args -p {name}:=VALUE")
+        return kind(value)
+
+    def now(self) -> float:
+        return float(self.get_clock().now().nanoseconds * 1e-9)
+
+    def subscribe_to_frames(self, assembler: FrameAssembler, take: Callable[[Frame], None]) -> None:
+        def add(topic: str, message: Message) -> None:
+            for frame in assembler.add(topic, message):
+                take(frame)
+
+        for topic, kind in assembler.topic_types.items():
+            self.create_subscription(message_class(kind), topic, partial(add, topic), sensor_qos(5))
+
+    def work(self, executor: SingleThreadedExecutor) -> None:
+        while True:
+            # The timeout lets Python run its signal handlers.
+            executor.spin_once(timeout_sec=0.2)
+
+    def close(self) -> None:
+        """Runs on the way out, while the node can still publish."""
+
+
+def run_node(make_node: Callable[[], TaskNode]) -> None:
+    """The `main` of a node."""
+    os.environ.update(LOOPBACK_ENVIRONMENT)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _leave)
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = None
+    try:
+        node = make_node()
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        gc.freeze()  # a full collection over the imported libraries would outlast several ticks
+        node.work(executor)
+    except SkillWeaveError as error:
+        sys.exit(f"error: {error}")
+    finally:
+        if node is not None:
+            node.close()
+            node.destroy_node()
+        rclpy.shutdown()
+
+
+def _leave(*_: object) -> None:
+    # A terminal and a launcher may both signal, and the second must not break the clean-up.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    sys.exit(0)

@@ -1,0 +1,67 @@
+"""Reading YAML files into validated, immutable settings."""
+
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from skillweave_core.errors import SkillWeaveError
+
+MAX_FILE_BYTES = 256_000
+MAX_NESTING = 20
+
+# Names become folders, topics and node names, so they keep to what all three accept.
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z](_?[A-Za-z0-9])*$", max_length=60)]
+Vector3 = tuple[float, float, float]
+
+
+class Settings(BaseModel):
+    """A record in which an unknown key or a non-finite number is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
+def load_yaml(path: Path, schema: type[SettingsT]) -> SettingsT:
+    """Read a YAML 1.2 file, in which `1e-4` is a number and a repeated key is an error."""
+    parser = YAML(typ="safe", pure=True)
+    parser.max_depth = MAX_NESTING
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise SkillWeaveError(f"{path} is over {MAX_FILE_BYTES} bytes. Is it the right file?")
+        content = parser.load(path.read_bytes())
+    except OSError as error:
+        raise SkillWeaveError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except YAMLError as error:
+        raise SkillWeaveError(f"{path} is not valid YAML. Correct this:\n{error}") from error
+    return validate(content, schema, source=path)
+
+
+def validate(content: Any, schema: type[SettingsT], source: Path) -> SettingsT:
+    """Check parsed content, and name the file and each key that is wrong."""
+    try:
+        return schema.model_validate(content)
+    except ValidationError as error:
+        problems = "\n".join(f"  {_describe(problem)}" for problem in error.errors()[:10])
+        raise SkillWeaveError(f"Correct these in {source}:\n{problems}") from error
+
+
+def _describe(problem: Any) -> str:
+    key = ".".join(str(part) for part in problem["loc"]) or "the whole file"
+    plain_words = {
+        "extra_forbidden": "unknown key; check its spelling",
+        "missing": "this key is required",
+        "model_type": "should hold `key: value` pairs",
+    }
+    message = plain_words.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+    return f"{key}: {message}"
+
+
+def require_unique(names: list[str], what: str) -> None:
+    """Raise the ValueError of a validator if a name repeats."""
+    repeated = sorted({name for name in names if names.count(name) > 1})
+    if repeated:
+        raise ValueError(f"each {what} needs its own name, but {', '.join(repeated)} repeats")

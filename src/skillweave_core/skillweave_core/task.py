@@ -1,0 +1,71 @@
+"""The task file: ordered sub-tasks, and how each is demonstrated, seen and steered."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.settings import Name, Settings, require_unique
+
+MAX_CANDIDATES = 256
+
+
+def _lower_case(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+Modality = Annotated[Literal["teleop", "kinesthetic"], BeforeValidator(_lower_case)]
+Vision = Annotated[Literal["mask", "mask_paper", "raw"], BeforeValidator(_lower_case)]
+
+
+class Steering(Settings):
+    """How a sub-task's ending is steered towards the start states of the next."""
+
+    enabled: bool = True
+    candidates: int = Field(default=16, ge=1, le=MAX_CANDIDATES)
+    neighbours: int = Field(default=5, ge=1, le=100)
+    threshold: PositiveFloat | None = None
+    quantile: float = Field(default=0.9, gt=0, le=1)
+    horizon_s: float = Field(default=2.5, gt=0, le=60)
+
+
+class Subtask(Settings):
+    name: Name
+    modality: Modality
+    object: Name
+    vision: Vision = "mask"
+    time_limit_s: float = Field(default=30, gt=0, le=600)
+    steering: Steering = Steering()
+
+    @property
+    def uses_masks(self) -> bool:
+        return self.vision != "raw"
+
+
+class Task(Settings):
+    name: Name
+    robot: str
+    scene: Name | None = None
+    subtasks: tuple[Subtask, ...] = Field(min_length=1, max_length=32)
+
+    @model_validator(mode="after")
+    def _names_are_unique(self) -> Self:
+        require_unique([subtask.name for subtask in self.subtasks], "sub-task")
+        return self
+
+    @property
+    def objects(self) -> list[str]:
+        """In order of first use."""
+        return list(dict.fromkeys(subtask.object for subtask in self.subtasks))
+
+    @property
+    def masked_objects(self) -> list[str]:
+        """Those whose masks some policy needs."""
+        return list(dict.fromkeys(s.object for s in self.subtasks if s.uses_masks))
+
+    def subtask(self, name: str) -> Subtask:
+        for subtask in self.subtasks:
+            if subtask.name == name:
+                return subtask
+        known = ", ".join(subtask.name for subtask in self.subtasks)
+        raise SkillWeaveError(f"Task {self.name} has no sub-task {name!r}. Choose from: {known}.")

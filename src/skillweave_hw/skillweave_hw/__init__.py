@@ -1,0 +1,1 @@
+"""What stands between a command source and the motors, on any backend."""

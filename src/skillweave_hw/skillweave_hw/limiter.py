@@ -1,0 +1,68 @@
+"""The safety limiter, through which every joint target passes."""
+
+import numpy as np
+
+from skillweave_core.arrays import Floats
+from skillweave_core.kinematics import Kinematics
+from skillweave_core.robot import Robot
+
+
+class Limiter:
+    """Turns targets into commands within the joint ranges, speeds, accelerations and workspace.
+
+    `position` (rad) and `velocity` (rad/s) are those of the latest command.
+    """
+
+    def __init__(self, robot: Robot, position: Floats, period: float) -> None:
+        self.position = position.copy()
+        self.velocity = np.zeros_like(position)
+        self._period = period
+        self._ranges = robot.ranges
+        self._max_speed = robot.per_joint(robot.arm.max_speed, robot.hand.max_speed)
+        self._max_change = period * robot.per_joint(
+            robot.arm.max_acceleration, robot.hand.max_acceleration
+        )
+        self._box = np.array([robot.workspace.lower, robot.workspace.upper])
+        self._kinematics = Kinematics(robot)
+
+    def step(self, target: Floats) -> Floats:
+        """Advance one period towards a finite target, and return the command."""
+        distance = np.clip(target, *self._ranges) - self.position
+        speed = np.minimum(self._speed_to_stop_within(np.abs(distance)), self._max_speed)
+        velocity = self._accelerated_towards(np.sign(distance) * speed)
+        if self._would_leave_workspace(velocity):
+            return self.brake()
+        return self._advance(velocity)
+
+    def brake(self) -> Floats:
+        """Slow down for one period, as hard as is allowed, and return the command."""
+        return self._advance(self._accelerated_towards(np.zeros_like(self.velocity)))
+
+    def _advance(self, velocity: Floats) -> Floats:
+        self.velocity = velocity
+        self.position = self.position + velocity * self._period
+        return self.position
+
+    def _accelerated_towards(self, velocity: Floats) -> Floats:
+        change = np.clip(velocity - self.velocity, -self._max_change, self._max_change)
+        return np.asarray(self.velocity + change)
+
+    def _stopping_distance(self, speed: Floats) -> Floats:
+        """Travel during one period at `speed` and the braking periods after it."""
+        periods = np.floor(speed / self._max_change)
+        return np.asarray(self._period * (periods + 1) * (speed - periods * self._max_change / 2))
+
+    def _speed_to_stop_within(self, distance: Floats) -> Floats:
+        """The inverse of `_stopping_distance`."""
+        periods = np.floor(np.sqrt(0.25 + 2 * distance / (self._period * self._max_change)) - 0.5)
+        return np.asarray(distance / self._period / (periods + 1) + periods * self._max_change / 2)
+
+    def _would_leave_workspace(self, velocity: Floats) -> bool:
+        rest = self.position + np.sign(velocity) * self._stopping_distance(np.abs(velocity))
+        excess = self._distance_outside(rest)
+        # A robot that starts outside may move, but no further out.
+        return bool(excess.any() and (excess > self._distance_outside(self.position)).any())
+
+    def _distance_outside(self, joints: Floats) -> Floats:
+        points = self._kinematics.outer_points(joints)
+        return np.asarray(np.abs(points - np.clip(points, *self._box)))

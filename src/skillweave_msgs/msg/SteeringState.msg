@@ -1,0 +1,17 @@
+# What the sequencer made of one plan. The stamp is that of the observation.
+std_msgs/Header header
+string subtask
+# The policy's estimate of the seconds left. It saturates at 2.
+float64 remaining_s
+bool terminal
+# The sub-task ended here, and the plan was not played.
+bool ended
+# The measured state's distance to the successor's start states. NaN without a successor.
+float64 score
+float64 threshold
+# The score at each candidate's predicted endpoint. The lowest is played.
+float64[] candidate_scores
+# Seconds from the observation to this decision.
+float64 latency_s
+# One mono8 map per camera, scaled to its own peak. The frame_id names the camera.
+sensor_msgs/Image[] attention

@@ -1,0 +1,95 @@
+"""The JSON that describes a saved model. Reading it needs no torch."""
+
+import json
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field
+
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.robot import Robot
+from skillweave_core.settings import Settings, validate
+from skillweave_core.task import Subtask, Vision
+from skillweave_policy.preset import Architecture, ImageSize, Levels, Timing
+
+FORMAT_VERSION = 1
+CARD_FILE, WEIGHTS_FILE = "model.json", "weights.safetensors"
+
+
+class Embodiment(Settings):
+    """What a model assumes of the robot."""
+
+    robot: str
+    arm_joints: list[str]
+    hand_joints: list[str]
+    cameras: list[str]
+    rate_hz: float
+
+    @classmethod
+    def of(cls, robot: Robot) -> Self:
+        return cls(
+            robot=robot.name,
+            arm_joints=robot.arm.names,
+            hand_joints=robot.hand.names,
+            cameras=list(robot.cameras),
+            rate_hz=robot.rate_hz,
+        )
+
+
+class Card(Settings):
+    format_version: int = FORMAT_VERSION
+    # Of the data and settings it was trained with, to tell whether it is up to date.
+    fingerprint: str
+    embodiment: Embodiment
+    image_size: ImageSize
+
+    @classmethod
+    def load(cls, folder: Path, robot: Robot) -> Self:
+        path = folder / CARD_FILE
+        try:
+            content = json.loads(path.read_bytes())
+            is_newer = content["format_version"] > FORMAT_VERSION
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise SkillWeaveError(
+                f"{path} is missing or damaged ({error}). Restore it, or run `skillweave train`."
+            ) from error
+        if is_newer:
+            raise SkillWeaveError(f"{path} has a newer format. Upgrade SkillWeave.")
+        card = validate(content, cls, source=path)
+        for key, value in Embodiment.of(robot):
+            if (trained := getattr(card.embodiment, key)) != value:
+                raise SkillWeaveError(
+                    f"{folder} was trained with {key} {trained}, but the robot file has {value}. "
+                    "Use the robot file it was trained with, or train it again."
+                )
+        return card
+
+
+class MaskPredictorCard(Card):
+    objects: list[str]
+    channels: Levels
+
+
+class PolicyCard(Card):
+    subtask: str
+    object: str
+    vision: Vision
+    model: Architecture
+    timing: Timing
+    # The measured joints at the start of each demonstration.
+    start_states: list[list[float]] = Field(min_length=2)
+
+    @property
+    def uses_masks(self) -> bool:
+        return self.vision != "raw"
+
+    @classmethod
+    def load_for(cls, subtask: Subtask, policies: Path, robot: Robot) -> Self:
+        card = cls.load(policies / subtask.name, robot)
+        for key in ("object", "vision"):
+            if getattr(card, key) != getattr(subtask, key):
+                raise SkillWeaveError(
+                    f"The {subtask.name} policy was trained with {key} {getattr(card, key)}, but "
+                    f"the task file has {getattr(subtask, key)}. Run `skillweave train` again."
+                )
+        return card

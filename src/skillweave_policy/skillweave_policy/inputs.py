@@ -1,0 +1,22 @@
+"""A frame as the models' input arrays, for training and inference alike."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from skillweave_core.arrays import Floats, Pixels
+from skillweave_core.frames import resized
+from skillweave_core.kinematics import Kinematics
+
+TOOL_FEATURES = 9
+
+
+def stack_views(pictures: Mapping[str, Pixels], cameras: Sequence[str], size: int) -> Pixels:
+    """Images as (views, size, size, 3), or masks as (views, size, size)."""
+    return np.stack([resized(pictures[camera], size) for camera in cameras])
+
+
+def tool_features(kinematics: Kinematics, joints: Floats) -> Floats:
+    """The tool's position and its x and y axes, (9,). Unlike Euler angles, these never jump."""
+    pose = kinematics.tool_pose(joints)
+    return np.concatenate([pose.position, pose.rotation[:, 0], pose.rotation[:, 1]])

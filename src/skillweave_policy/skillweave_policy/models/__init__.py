@@ -1,0 +1,1 @@
+"""The networks. Each is defined once, for training and inference alike."""

@@ -1,0 +1,1 @@
+"""The ROS nodes of this package. They convert messages and keep time, and hold no logic."""

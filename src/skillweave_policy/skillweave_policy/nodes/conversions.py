@@ -1,0 +1,87 @@
+"""Plans and decisions to and from SkillWeave's own messages."""
+
+from dataclasses import asdict
+
+import numpy as np
+from skillweave_msgs.msg import ActionChunks, SteeringState
+from skillweave_msgs.srv import PlanChunks
+
+from skillweave_core.arrays import Floats
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.messages import Message, joint_positions, seconds
+from skillweave_core.robot import Robot
+from skillweave_core.ros.conversions import LIVE_MESSAGES, pack_array, views_from, views_message
+from skillweave_policy.planning import Plan, PlanRequest
+from skillweave_policy.sequencer import Decision
+
+
+def request_message(request: PlanRequest, robot: Robot) -> Message:
+    return PlanChunks.Request(
+        header=LIVE_MESSAGES.header(request.stamp),
+        images=views_message(request.stamp, request.images),
+        masks=views_message(request.stamp, request.masks),
+        joints=LIVE_MESSAGES.joint_state(request.stamp, robot.joint_names, request.joints),
+        committed=_chunks_message(request.committed[None], robot),
+        candidates=request.candidates,
+        seed=request.seed,
+    )
+
+
+def request_from(message: Message, subtask: str, robot: Robot) -> PlanRequest:
+    joints = joint_positions(message.joints, robot.joint_names)
+    if joints is None:
+        raise SkillWeaveError(f"Give finite positions for the joints {robot.joint_names}.")
+    return PlanRequest(
+        subtask=subtask,
+        stamp=seconds(message.header.stamp),
+        images=views_from(message.images, "rgb8"),
+        masks=views_from(message.masks, "mono8"),
+        joints=joints,
+        committed=_chunks_from(message.committed, robot)[0],
+        candidates=message.candidates,
+        seed=message.seed,
+    )
+
+
+def plan_message(plan: Plan, stamp: float, robot: Robot) -> Message:
+    return PlanChunks.Response(
+        candidates=_chunks_message(plan.chunks, robot),
+        remaining_s=plan.remaining_s,
+        attention=views_message(stamp, plan.attention),
+    )
+
+
+def plan_from(message: Message, robot: Robot) -> Plan:
+    if message.code != message.OK:
+        raise SkillWeaveError(message.message)
+    chunks = _chunks_from(message.candidates, robot)
+    return Plan(chunks, message.remaining_s, views_from(message.attention, "mono8"))
+
+
+def decision_message(decision: Decision) -> Message:
+    fields = asdict(decision)
+    stamp = fields.pop("stamp")
+    fields["candidate_scores"] = pack_array(decision.candidate_scores)
+    fields["attention"] = views_message(stamp, decision.attention)
+    return SteeringState(header=LIVE_MESSAGES.header(stamp), **fields)
+
+
+def decision_from(message: Message) -> Decision:
+    fields = {name: getattr(message, name) for name in message.get_fields_and_field_types()}
+    fields["stamp"] = seconds(fields.pop("header").stamp)
+    fields["candidate_scores"] = np.array(message.candidate_scores)
+    fields["attention"] = views_from(message.attention, "mono8")
+    return Decision(**fields)
+
+
+def _chunks_message(chunks: Floats, robot: Robot) -> Message:
+    positions = pack_array(chunks.astype(float))
+    return ActionChunks(joint_names=robot.joint_names, count=len(chunks), positions=positions)
+
+
+def _chunks_from(message: Message, robot: Robot) -> Floats:
+    joints, values = robot.joint_names, np.array(message.positions)
+    size = message.count * len(joints)
+    if list(message.joint_names) != joints or not 0 < size <= len(values) or len(values) % size:
+        raise SkillWeaveError(f"Chunks must hold whole targets for the joints {joints}, in order.")
+    return values.reshape(message.count, -1, len(joints))

@@ -1,0 +1,42 @@
+"""Publishes each object's mask for each camera image, stamped as that image."""
+
+from functools import partial
+from pathlib import Path
+
+import torch
+from sensor_msgs.msg import Image
+
+from skillweave_core.files import MASK_PREDICTOR
+from skillweave_core.frames import mask_topic
+from skillweave_core.messages import decode_image
+from skillweave_core.ros.conversions import LIVE_MESSAGES
+from skillweave_core.ros.node import TaskNode, run_node, sensor_qos
+from skillweave_policy.mask_predictor import MaskPredictor
+
+
+class MaskPredictorNode(TaskNode):
+    def __init__(self) -> None:
+        super().__init__("mask_predictor")
+        torch.set_num_threads(1)  # the other nodes need their share of the cores
+        folder = Path(self.setting("policies", str)) / MASK_PREDICTOR
+        self._predictor = MaskPredictor(folder, self.robot, self.task.masked_objects)
+        self._outputs = {
+            (camera, name): self.create_publisher(Image, mask_topic(camera, name), 5)
+            for camera in self.robot.cameras
+            for name in self.task.masked_objects
+        }
+        for camera, topic in self.robot.cameras.items():
+            self.create_subscription(Image, topic, partial(self._segment, camera), sensor_qos(2))
+
+    def _segment(self, camera: str, image: Image) -> None:
+        masks = self._predictor.predict(camera, decode_image(image))
+        for name in self.task.masked_objects:
+            self._outputs[camera, name].publish(LIVE_MESSAGES.image(image.header, masks[name]))
+
+
+def main() -> None:
+    run_node(MaskPredictorNode)
+
+
+if __name__ == "__main__":
+    main()

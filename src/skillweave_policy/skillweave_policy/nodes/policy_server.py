@@ -1,0 +1,40 @@
+"""Serves one sub-task's policy. Requests carry their observation, so an idle server costs nothing."""
+
+from pathlib import Path
+
+import torch
+from skillweave_msgs.srv import PlanChunks
+
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.messages import Message
+from skillweave_core.ros import names
+from skillweave_core.ros.node import TaskNode, run_node
+from skillweave_policy.nodes.conversions import plan_message, request_from
+from skillweave_policy.policy import Policy
+
+
+class PolicyServerNode(TaskNode):
+    def __init__(self) -> None:
+        super().__init__("policy_server")
+        torch.set_num_threads(1)  # the other nodes need their share of the cores
+        self._subtask = self.task.subtask(self.setting("subtask", str))
+        self._policy = Policy(Path(self.setting("policies", str)) / self._subtask.name, self.robot)
+        for candidates in (1, self._subtask.steering.candidates):
+            self._policy.warm_up(candidates)
+        self.create_service(PlanChunks, names.plan_service(self._subtask.name), self._plan)
+
+    def _plan(self, message: Message, response: Message) -> Message:
+        try:
+            request = request_from(message, self._subtask.name, self.robot)
+            return plan_message(self._policy.plan(request), request.stamp, self.robot)
+        except SkillWeaveError as error:
+            response.code, response.message = response.FAILED, str(error)
+            return response
+
+
+def main() -> None:
+    run_node(PolicyServerNode)
+
+
+if __name__ == "__main__":
+    main()

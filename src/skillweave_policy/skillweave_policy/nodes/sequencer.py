@@ -1,0 +1,133 @@
+"""Serves the ExecuteTask action: frames in, plans from the policy servers, joint targets out."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from rclpy.action import ActionServer, CancelResponse, GoalResponse
+from rclpy.action.server import ServerGoalHandle
+from rclpy.task import Future
+from skillweave_msgs.action import ExecuteTask
+from skillweave_msgs.msg import SteeringState
+from skillweave_msgs.srv import PlanChunks
+from trajectory_msgs.msg import JointTrajectory
+
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.frames import Frame, FrameAssembler
+from skillweave_core.messages import Message
+from skillweave_core.ros import names
+from skillweave_core.ros.conversions import targets_message
+from skillweave_core.ros.node import TaskNode, run_node
+from skillweave_policy.nodes.conversions import decision_message, plan_from, request_message
+from skillweave_policy.sequencer import Code, Outcome, Sequencer, load_stages
+
+HEARTBEAT_S = 0.05  # how often targets are repeated, to feed the bridges' watchdog
+
+
+@dataclass
+class Execution:
+    sequencer: Sequencer
+    goal: ServerGoalHandle
+    ended: Future = field(default_factory=Future)
+
+
+class SequencerNode(TaskNode):
+    def __init__(self) -> None:
+        super().__init__("sequencer")
+        self._policies = Path(self.setting("policies", str))
+        load_stages(self.robot, self.task.subtasks, self._policies)  # refuse bad policies at once
+        self._planners = {
+            subtask.name: self.create_client(PlanChunks, names.plan_service(subtask.name))
+            for subtask in self.task.subtasks
+        }
+        self._targets = self.create_publisher(JointTrajectory, self.robot.topics.joint_targets, 1)
+        self._states = self.create_publisher(SteeringState, names.STEERING_STATE, 20)
+        self._assembler = FrameAssembler(self.robot, self.task.masked_objects)
+        self._frame: Frame | None = None
+        self._server: ActionServer | None = None
+        self._is_busy = False
+        self._execution: Execution | None = None
+        self.subscribe_to_frames(self._assembler, self._observe)
+        self.create_timer(HEARTBEAT_S, self._beat)
+
+    def close(self) -> None:
+        if self._execution is not None:
+            self._execution.sequencer.stop(Code.CANCELLED, "The sequencer was shut down.")
+            self._send_targets(self._execution)
+
+    def _observe(self, frame: Frame) -> None:
+        self._frame = frame
+        if self._server is None and all(p.service_is_ready() for p in self._planners.values()):
+            # Offered only now, so that waiting for the action is waiting for the whole graph.
+            self._server = ActionServer(
+                self,
+                ExecuteTask,
+                names.EXECUTE_TASK,
+                self._execute,
+                goal_callback=self._admit,
+                cancel_callback=lambda _: CancelResponse.ACCEPT,
+            )
+        if (execution := self._execution) and (request := execution.sequencer.observe(frame)):
+            reply = self._planners[request.subtask].call_async(request_message(request, self.robot))
+            reply.add_done_callback(partial(self._accept, execution))
+
+    def _admit(self, _: Message) -> GoalResponse:
+        if self._is_busy:
+            self.get_logger().warning("Goal rejected: a task is running. Cancel it first.")
+            return GoalResponse.REJECT
+        self._is_busy = True
+        return GoalResponse.ACCEPT
+
+    async def _execute(self, goal: ServerGoalHandle) -> Message:
+        try:
+            self._execution = Execution(self._sequencer_for(goal.request), goal)
+            outcome = await self._execution.ended
+        except SkillWeaveError as error:
+            outcome = Outcome(Code.BAD_GOAL, str(error))
+        self._is_busy = False
+        {Code.FINISHED: goal.succeed, Code.CANCELLED: goal.canceled}.get(outcome.code, goal.abort)()
+        return ExecuteTask.Result(code=int(outcome.code), message=outcome.message)
+
+    def _sequencer_for(self, request: Message) -> Sequencer:
+        subtasks = [self.task.subtask(name) for name in request.subtasks] or self.task.subtasks
+        stages = load_stages(self.robot, subtasks, self._policies)
+        assert self._frame is not None  # the action is offered after the first frame
+        return Sequencer(self.robot, stages, self._frame, request.steering, request.seed)
+
+    def _accept(self, execution: Execution, reply: Future) -> None:
+        if execution is not self._execution:
+            return
+        try:
+            decision = execution.sequencer.accept(plan_from(reply.result(), self.robot), self.now())
+        except SkillWeaveError as error:
+            execution.sequencer.stop(Code.POLICY_FAILED, str(error))
+            return
+        self._send_targets(execution)
+        state = decision_message(decision)
+        self._states.publish(state)
+        execution.goal.publish_feedback(ExecuteTask.Feedback(state=state))
+
+    def _beat(self) -> None:
+        if (execution := self._execution) is None:
+            return
+        sequencer = execution.sequencer
+        if execution.goal.is_cancel_requested:
+            sequencer.stop(Code.CANCELLED, "Cancelled. The robot holds its position.")
+        sequencer.check_liveness(self.now(), self._assembler.slowest_stream)
+        self._send_targets(execution)
+        if sequencer.outcome is not None:
+            self._execution = None
+            execution.ended.set_result(sequencer.outcome)
+
+    def _send_targets(self, execution: Execution) -> None:
+        now = self.now()
+        targets = execution.sequencer.targets(now)
+        self._targets.publish(targets_message(targets, self.robot.joint_names, now))
+
+
+def main() -> None:
+    run_node(SequencerNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,230 @@
+"""Running sub-tasks one after another, from observations alone. Times are in seconds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+
+import numpy as np
+
+from skillweave_core.arrays import Floats, Pixels
+from skillweave_core.frames import Frame
+from skillweave_core.robot import Robot
+from skillweave_core.targets import JointTargets
+from skillweave_core.task import Subtask
+from skillweave_policy.cards import PolicyCard
+from skillweave_policy.planning import Plan, PlanRequest
+from skillweave_policy.preset import Timing
+from skillweave_policy.steering import StartStates, predicted_endpoints
+
+# Against the policy's estimate of the time left: when its terminal phase begins, when that proves
+# to have been a false alarm, and when it has finished.
+TERMINAL_S, FALSE_ALARM_S, FINISHED_S = 0.9, 1.5, 0.3
+# Beyond these, the robot is stopped.
+MAX_OBSERVATION_AGE_S, MAX_PLAN_WAIT_S = 0.5, 2.0
+
+
+class Code(IntEnum):
+    """Why a task ended. The values are those of the ExecuteTask action."""
+
+    FINISHED = 0
+    CANCELLED = 1
+    TIME_LIMIT = 2
+    STALE_OBSERVATION = 3
+    POLICY_FAILED = 4
+    BAD_GOAL = 5
+
+
+@dataclass(frozen=True)
+class Outcome:
+    code: Code
+    message: str
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A sub-task, and the start states of its successor if it has one."""
+
+    subtask: Subtask
+    timing: Timing
+    successor: StartStates | None
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What was made of one plan. Without a successor, the score and threshold are NaN."""
+
+    stamp: float
+    subtask: str
+    remaining_s: float
+    terminal: bool
+    ended: bool
+    score: float
+    threshold: float
+    candidate_scores: Floats
+    latency_s: float
+    attention: dict[str, Pixels]
+
+
+def load_stages(robot: Robot, subtasks: Sequence[Subtask], policies: Path) -> list[Stage]:
+    cards = [PolicyCard.load_for(subtask, policies, robot) for subtask in subtasks]
+    successors = [
+        StartStates(robot, np.array(card.start_states), subtask.steering)
+        for subtask, card in zip(subtasks, cards[1:], strict=False)
+    ]
+    return [
+        Stage(subtask, card.timing, successor)
+        for subtask, card, successor in zip(subtasks, cards, [*successors, None], strict=True)
+    ]
+
+
+class Sequencer:
+    """One execution. Give it every frame, answer its requests, and send the robot its targets.
+
+    A plan takes effect after the committed ticks, so its result does not depend on how long it
+    took, up to that many ticks.
+    """
+
+    def __init__(
+        self, robot: Robot, stages: Sequence[Stage], first: Frame, steering: bool, seed: int
+    ) -> None:
+        self.outcome: Outcome | None = None
+        self._robot = robot
+        self._stages = list(stages)
+        self._steering = steering
+        self._seeds = np.random.default_rng(seed)
+        self._path = JointTargets.single(first.stamp, first.commands)
+        self._observed_at = self._stage_began = self._next_plan_at = first.stamp
+        self._terminal_since: float | None = None
+        self._planning_from: Frame | None = None
+        self._unfamiliar_starts: list[str] = []
+
+    def wants_plan(self, now: float) -> bool:
+        is_due = now > self._next_plan_at - self._robot.period / 2
+        return is_due and self._planning_from is None and self.outcome is None
+
+    def observe(self, frame: Frame) -> PlanRequest | None:
+        """Take a frame, and ask for a plan if one is due."""
+        self._observed_at = frame.stamp
+        if not self.wants_plan(frame.stamp):
+            return None
+        subtask, timing = self._stages[0].subtask, self._stages[0].timing
+        self._planning_from = frame
+        self._next_plan_at = frame.stamp + timing.replan_ticks * self._robot.period
+        return PlanRequest(
+            subtask=subtask.name,
+            stamp=frame.stamp,
+            images=frame.images,
+            masks=frame.masks[subtask.object] if subtask.uses_masks else {},
+            joints=frame.joints,
+            committed=self._path.at(self._ticks_after(frame.stamp, timing.committed_ticks)),
+            candidates=subtask.steering.candidates if self._is_steering else 1,
+            seed=int(self._seeds.integers(2**31)),
+        )
+
+    def accept(self, plan: Plan, now: float) -> Decision:
+        """Take the answer to the last request: play its best chunk, or end the sub-task."""
+        frame, self._planning_from = self._planning_from, None
+        if frame is None:
+            raise RuntimeError("A plan arrived that was not asked for.")
+        stage, timing = self._stages[0], self._stages[0].timing
+        self._track_phase(plan.remaining_s, frame.stamp)
+
+        score = threshold = np.nan
+        scores = np.full(1, np.nan)
+        if stage.successor is not None:
+            targets = plan.chunks[:, timing.replan_ticks - 1]
+            endpoints = predicted_endpoints(self._robot, targets, frame.joints, frame.commands)
+            scores = stage.successor.score(np.vstack([frame.joints, endpoints]))
+            score, scores, threshold = float(scores[0]), scores[1:], stage.successor.threshold
+
+        terminal = self._terminal_since is not None
+        ended = self._has_ended(plan.remaining_s, score <= threshold, frame.stamp)
+        times = self._ticks_after(frame.stamp, timing.committed_ticks + timing.chunk_ticks)
+        # The last committed target is repeated, in case the old path ran out before it.
+        times = times[timing.committed_ticks - 1 :]
+        join = self._path.at(times[:1])
+        if ended:
+            self._path = self._path.then(JointTargets(times[:1], join))
+            self._end_stage(frame.stamp, is_unfamiliar=score > threshold)
+        else:
+            chunk = np.vstack([join, plan.chunks[scores.argmin()]])
+            self._path = self._path.after(frame.stamp - 1).then(JointTargets(times, chunk))
+            self._check_time_limit(frame.stamp)
+        return Decision(
+            stamp=frame.stamp,
+            subtask=stage.subtask.name,
+            remaining_s=plan.remaining_s,
+            terminal=terminal,
+            ended=ended,
+            score=score,
+            threshold=threshold,
+            candidate_scores=scores,
+            latency_s=now - frame.stamp,
+            attention=plan.attention,
+        )
+
+    def targets(self, now: float) -> JointTargets:
+        """What the robot should do from now on. Once the task has ended, nothing."""
+        return self._path.after(now if self.outcome is None else np.inf)
+
+    def check_liveness(self, now: float, slowest_stream: str) -> None:
+        """End the task if observations or plans have stopped coming."""
+        if now - self._observed_at > MAX_OBSERVATION_AGE_S:
+            self.stop(
+                Code.STALE_OBSERVATION,
+                f"No whole observation for {MAX_OBSERVATION_AGE_S} s. Check {slowest_stream}.",
+            )
+        elif self._planning_from and now - self._planning_from.stamp > MAX_PLAN_WAIT_S:
+            self.stop(
+                Code.POLICY_FAILED,
+                f"No plan for {MAX_PLAN_WAIT_S} s. Check the {self._stages[0].subtask.name} "
+                "policy server.",
+            )
+
+    def stop(self, code: Code, message: str) -> None:
+        self.outcome = self.outcome or Outcome(code, message)
+
+    @property
+    def _steers_this_stage(self) -> bool:
+        stage = self._stages[0]
+        return self._steering and stage.subtask.steering.enabled and stage.successor is not None
+
+    @property
+    def _is_steering(self) -> bool:
+        return self._steers_this_stage and self._terminal_since is not None
+
+    def _ticks_after(self, stamp: float, count: int) -> Floats:
+        return stamp + self._robot.period * np.arange(1, count + 1)
+
+    def _track_phase(self, remaining_s: float, now: float) -> None:
+        if remaining_s > FALSE_ALARM_S:
+            self._terminal_since = None
+        elif remaining_s < TERMINAL_S and self._terminal_since is None:
+            self._terminal_since = now
+
+    def _has_ended(self, remaining_s: float, is_familiar: bool, now: float) -> bool:
+        # One estimate alone ends nothing: the phase must have begun with an earlier plan.
+        if self._terminal_since is None or self._terminal_since == now:
+            return False
+        if now - self._terminal_since >= self._stages[0].subtask.steering.horizon_s:
+            return True
+        return remaining_s < FINISHED_S and (is_familiar or not self._steers_this_stage)
+
+    def _end_stage(self, now: float, is_unfamiliar: bool) -> None:
+        self._stage_began, self._terminal_since = now, None
+        if len(self._stages) == 1:
+            self.stop(Code.FINISHED, " ".join(["Every sub-task ended.", *self._unfamiliar_starts]))
+            return
+        del self._stages[0]
+        if is_unfamiliar:
+            name = self._stages[0].subtask.name
+            self._unfamiliar_starts.append(f"{name} began with its score above the threshold.")
+
+    def _check_time_limit(self, now: float) -> None:
+        subtask = self._stages[0].subtask
+        if now - self._stage_began > subtask.time_limit_s:
+            self.stop(
+                Code.TIME_LIMIT,
+                f"{subtask.name} did not end within its time limit of {subtask.time_limit_s:g} s.",
+            )

@@ -1,0 +1,1 @@
+"""From episodes to saved policies and mask predictors."""

@@ -1,0 +1,139 @@
+"""A sub-task's episodes as memory-mapped arrays, rebuilt whenever the bags or masks change."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from skillweave_core.arrays import Floats, Pixels
+from skillweave_core.episode import read_frames
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.files import TaskFolder, fingerprint, staged
+from skillweave_core.frames import Frame
+from skillweave_core.kinematics import Kinematics
+from skillweave_core.masks import EpisodeMasks
+from skillweave_core.robot import Robot
+from skillweave_core.targets import JointTargets
+from skillweave_policy.inputs import stack_views, tool_features
+from skillweave_policy.preset import Timing
+
+CACHE_VERSION = 1
+IDLE_MOTION = 0.01  # rad; a demonstration begins when some command has moved this far
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One row per frame, episode after episode."""
+
+    images: Pixels  # (n, views, size, size, 3)
+    masks: Pixels  # (n, objects, views, size, size)
+    joints: Floats  # (n, joints), measured
+    tool: Floats  # (n, 9)
+    future: Floats  # (n, committed + chunk ticks, joints), the commands from the next tick on
+    remaining_s: Floats  # (n,)
+    position: NDArray[np.int64]  # (n,), the row's number within its episode
+
+    def __len__(self) -> int:
+        return len(self.position)
+
+
+@dataclass(frozen=True)
+class DatasetSource:
+    """Everything that decides a dataset's content. Without `objects`, it needs no masks."""
+
+    folder: TaskFolder
+    subtask: str
+    robot: Robot
+    objects: list[str]
+    image_size: int
+    timing: Timing
+
+    @property
+    def episodes(self) -> list[Path]:
+        episodes = self.folder.episodes(self.subtask)
+        if len(episodes) < 2:
+            raise SkillWeaveError(
+                f"{self.subtask} has {len(episodes)} episodes in {self.folder.root}, and training "
+                "needs at least 2. Run `skillweave collect`."
+            )
+        return episodes
+
+    def fingerprint(self) -> str:
+        episodes = self.episodes
+        masks = [self.folder.masks(episode) for episode in episodes] if self.objects else []
+        if missing := [path for path in masks if not path.exists()]:
+            raise SkillWeaveError(f"{missing[0]} is missing. Run `skillweave label`.")
+        settings = (CACHE_VERSION, self.robot, self.objects, self.image_size, self.timing)
+        return fingerprint(episodes + masks, *settings)
+
+    def load(self) -> Dataset:
+        cache, wanted = self.folder.cache / self.subtask, self.fingerprint()
+        index = cache / f"{wanted}.json"
+        if not index.exists():
+            with staged(cache) as draft:
+                draft.mkdir()
+                (draft / index.name).write_text(json.dumps(self._write_columns(draft)))
+        columns: dict[str, Any] = {
+            name: np.memmap(cache / name, dtype, "r", shape=tuple(shape))
+            if np.prod(shape)
+            else np.empty(shape, dtype)
+            for name, (dtype, shape) in json.loads(index.read_text()).items()
+        }
+        return Dataset(**columns)
+
+    def _write_columns(self, cache: Path) -> dict[str, tuple[str, list[int]]]:
+        """Append one episode at a time, and return each column's type and shape."""
+        layout, rows = {}, 0
+        kinematics = Kinematics(self.robot)
+        for episode in tqdm(self.episodes, f"read {self.subtask}", unit="episode"):
+            part = self._read(episode, kinematics)
+            rows += len(part)
+            for name, column in vars(part).items():
+                with (cache / name).open("ab") as file:
+                    column.tofile(file)
+                layout[name] = (column.dtype.str, [rows, *column.shape[1:]])
+        return layout
+
+    def _read(self, episode: Path, kinematics: Kinematics) -> Dataset:
+        labels = EpisodeMasks(self.folder.masks(episode)) if self.objects else None
+        rows = [self._row(frame, labels) for frame in read_frames(episode, self.robot)]
+        if not rows:
+            raise SkillWeaveError(
+                f"{episode} has no moment at which all its streams are in step. Check the "
+                "cameras' and bridges' clocks, and move this episode away."
+            )
+        stamps, images, masks, joints, commands = map(np.array, zip(*rows, strict=True))
+        moving = np.flatnonzero(np.abs(commands - commands[0]).max(axis=1) > IDLE_MOTION)
+        if len(moving) == 0:
+            raise SkillWeaveError(f"The robot never moves in {episode}. Move this episode away.")
+
+        # A policy that saw the idle frames would learn to wait. But it does start from rest, with
+        # its committed ticks still to pass, so the last idle frame stands in for those.
+        start, lead = moving[0] - 1, self.timing.committed_ticks
+        kept = np.concatenate([np.full(lead, start), np.arange(start, len(stamps))])
+        times = stamps[kept] - stamps[start]
+        path = JointTargets(times[lead:].copy(), commands[start:])
+        times[:lead] = self.robot.period * np.arange(-lead, 0)
+        ahead = self.robot.period * np.arange(1, lead + self.timing.chunk_ticks + 1)
+        return Dataset(
+            images=images[kept],
+            masks=masks[kept],
+            joints=joints[kept].astype(np.float32),
+            tool=np.array([tool_features(kinematics, row) for row in joints[kept]], np.float32),
+            future=path.at(times[:, None] + ahead).astype(np.float32),
+            remaining_s=(times[-1] - times).astype(np.float32),
+            position=np.arange(len(kept)),
+        )
+
+    def _row(self, frame: Frame, labels: EpisodeMasks | None) -> tuple[Any, ...]:
+        cameras, size = list(self.robot.cameras), self.image_size
+        masks = np.empty((len(self.objects), len(cameras), size, size), np.uint8)
+        for index, name in enumerate(self.objects if labels else []):
+            views = {c: labels.at(c, frame.image_stamps[c], name) for c in cameras if labels}
+            masks[index] = stack_views(views, cameras, size)
+        images = stack_views(frame.images, cameras, size)
+        return frame.stamp, images, masks, frame.joints, frame.commands

@@ -1,0 +1,87 @@
+"""The optimisation loop: progress, mixed precision, and carrying on after an interruption."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.files import staged
+from skillweave_policy.preset import Budget
+
+CHECKPOINT_INTERVAL_S = 20.0
+WARM_UP_SHARE = 0.05
+WEIGHT_DECAY = 0.05
+ENCODER_RATE_SHARE = 0.3  # pretrained weights need less change than fresh ones
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 where the hardware computes it natively; emulated, it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+
+
+def fit(
+    network: nn.Module,
+    batch_loss: Callable[[], Tensor],
+    budget: Budget,
+    checkpoint: Path,
+    title: str,
+    seed: int,
+) -> None:
+    """Train the parameters that require gradients. `batch_loss` draws from torch's generator.
+
+    Each step seeds that generator, so a resumed run ends exactly as an unbroken one does.
+    """
+    trained = {name: p for name, p in network.named_parameters() if p.requires_grad}
+    device = next(iter(trained.values())).device
+    groups = [
+        {
+            "params": [p for name, p in trained.items() if (".resnet." in name) == is_resnet],
+            "lr": rate,
+        }
+        for is_resnet, rate in (
+            (False, budget.learning_rate),
+            (True, budget.learning_rate * ENCODER_RATE_SHARE),
+        )
+    ]
+    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate(step / budget.steps))
+    parts: dict[str, nn.Module | torch.optim.Optimizer | torch.optim.lr_scheduler.LRScheduler]
+    parts = {"network": network, "optimiser": optimiser, "schedule": schedule}
+    if checkpoint.exists():
+        for name, state in torch.load(checkpoint, device, weights_only=True).items():
+            parts[name].load_state_dict(state)
+
+    saved_at, average = time.monotonic(), None
+    first = schedule.last_epoch
+    progress = tqdm(range(first, budget.steps), title, budget.steps, initial=first, unit="step")
+    for step in progress:
+        torch.manual_seed(seed * 2**24 + step)
+        with mixed_precision(device):
+            loss = batch_loss()
+        if not math.isfinite(value := loss.item()):
+            raise SkillWeaveError(f"{title} diverged. Lower the preset's learning_rate.")
+        optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        nn.utils.clip_grad_norm_(trained.values(), 1.0, foreach=True)
+        optimiser.step()
+        schedule.step()
+        average = value if average is None else 0.98 * average + 0.02 * value
+        progress.set_postfix(loss=f"{average:.4f}", refresh=False)
+        if time.monotonic() - saved_at > CHECKPOINT_INTERVAL_S or step == budget.steps - 1:
+            with staged(checkpoint) as draft:
+                torch.save({name: part.state_dict() for name, part in parts.items()}, draft)
+            saved_at = time.monotonic()
+
+
+def _rate(progress: float) -> float:
+    """Warm up, then fall to zero, which also does the work of averaging the weights."""
+    return min(0.05 + progress / WARM_UP_SHARE, (1 - progress) / (1 - WARM_UP_SHARE))

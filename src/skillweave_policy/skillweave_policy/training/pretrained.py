@@ -1,0 +1,39 @@
+"""ImageNet weights for the ResNet."""
+
+import sys
+from pathlib import Path
+
+import huggingface_hub
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import nn
+
+from skillweave_core.errors import SkillWeaveError
+
+WEIGHTS_FILE = "model.safetensors"
+REMEDY = (
+    "Connect to the internet once; or copy model.safetensors from "
+    "huggingface.co/timm/resnet18.a1_in1k and set `pretrained` to its path in a copy of the "
+    "preset; or set `pretrained: null` there to start from random weights."
+)
+
+
+def find_pretrained(source: str) -> Path:
+    """`source` is a safetensors file, or a Hugging Face repository that is fetched once."""
+    if source.endswith(".safetensors"):
+        return Path(source).expanduser()
+    if isinstance(cached := huggingface_hub.try_to_load_from_cache(source, WEIGHTS_FILE), str):
+        return Path(cached)
+    print(f"Downloading the pretrained weights {source} from huggingface.co", file=sys.stderr)
+    try:
+        return Path(huggingface_hub.hf_hub_download(source, WEIGHTS_FILE))
+    except (OSError, ValueError) as error:
+        raise SkillWeaveError(f"Cannot get the pretrained weights {source}. {REMEDY}") from error
+
+
+def load_pretrained(resnet: nn.Module, path: Path) -> None:
+    try:
+        weights = load_file(path)
+        resnet.load_state_dict({name: weights[name] for name in resnet.state_dict()})
+    except (OSError, SafetensorError, KeyError, RuntimeError) as error:
+        raise SkillWeaveError(f"{path} does not hold ResNet-18 weights. {REMEDY}") from error

@@ -1,0 +1,108 @@
+"""Training whatever a task lacks, or has out of date."""
+
+import shutil
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from torch import nn
+
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.files import MASK_PREDICTOR, TaskFolder, fingerprint
+from skillweave_core.robot import Robot
+from skillweave_core.task import Subtask, Task
+from skillweave_policy.cards import Card, Embodiment, MaskPredictorCard, PolicyCard
+from skillweave_policy.mask_predictor import MaskPredictor
+from skillweave_policy.preset import Preset
+from skillweave_policy.storage import save_model
+from skillweave_policy.training.dataset import DatasetSource
+from skillweave_policy.training.masks import train_mask_network
+from skillweave_policy.training.policies import PolicyTrainer
+from skillweave_policy.training.pretrained import find_pretrained
+
+
+class TaskTrainer:
+    def __init__(
+        self, task: Task, robot: Robot, folder: TaskFolder, preset: Preset, seed: int
+    ) -> None:
+        self._task = task
+        self._robot = robot
+        self._folder = folder
+        self._preset = preset
+        self._seed = seed
+
+    def train(self, subtasks: Sequence[Subtask]) -> None:
+        """Train these sub-tasks' policies, after the mask predictor if they use masks."""
+        if self._preset.training.pretrained is not None:
+            find_pretrained(self._preset.training.pretrained)  # fail before the long work
+        predictor = None
+        if any(subtask.uses_masks for subtask in subtasks):
+            self._train_mask_predictor()
+            path = self._folder.policies / MASK_PREDICTOR
+            predictor = MaskPredictor(path, self._robot, self._task.objects)
+        for subtask in subtasks:
+            self._train_policy(subtask, predictor if subtask.uses_masks else None)
+
+    def _train_mask_predictor(self) -> None:
+        settings = self._preset.mask_predictor
+        sources = [self._source(subtask) for subtask in self._task.subtasks]
+        card = MaskPredictorCard(
+            fingerprint=fingerprint([], [s.fingerprint() for s in sources], settings, self._seed),
+            embodiment=Embodiment.of(self._robot),
+            image_size=self._preset.image_size,
+            objects=self._task.objects,
+            channels=settings.channels,
+        )
+
+        def train(work: Path) -> nn.Module:
+            datasets = [source.load() for source in sources]
+            return train_mask_network(card, datasets, settings.training, work, self._seed)
+
+        self._bring_up_to_date(MASK_PREDICTOR, card, train)
+
+    def _train_policy(self, subtask: Subtask, predictor: MaskPredictor | None) -> None:
+        preset, source = self._preset, self._source(subtask)
+        data = source.load()
+        ingredients = (
+            (source.fingerprint(), predictor and predictor.card.fingerprint),
+            (subtask.modality, subtask.object, subtask.vision),
+            (preset.model, preset.training, self._seed),
+        )
+        card = PolicyCard(
+            fingerprint=fingerprint([], ingredients),
+            embodiment=Embodiment.of(self._robot),
+            image_size=preset.image_size,
+            subtask=subtask.name,
+            object=subtask.object,
+            vision=subtask.vision,
+            model=preset.model,
+            timing=preset.timing,
+            start_states=data.joints[data.position == 0].astype(float).round(5).tolist(),
+        )
+        trainer = PolicyTrainer(card, data, subtask.modality, predictor)
+        self._bring_up_to_date(
+            subtask.name, card, lambda work: trainer.train(preset.training, work, self._seed)
+        )
+
+    def _bring_up_to_date(self, name: str, card: Card, train: Callable[[Path], nn.Module]) -> None:
+        destination = self._folder.policies / name
+        try:
+            if type(card).load(destination, self._robot) == card:
+                print(f"{name} is up to date", file=sys.stderr)
+                return
+        except SkillWeaveError:
+            pass
+        checkpoints = self._folder.cache / f"{name}-checkpoints"
+        save_model(destination, card, train(checkpoints / card.fingerprint))
+        shutil.rmtree(checkpoints)
+
+    def _source(self, subtask: Subtask) -> DatasetSource:
+        labelled = any(subtask.uses_masks for subtask in self._task.subtasks)
+        return DatasetSource(
+            self._folder,
+            subtask.name,
+            self._robot,
+            self._task.objects if labelled else [],
+            self._preset.image_size,
+            self._preset.timing,
+        )

@@ -1,0 +1,1 @@
+"""The MuJoCo twin: robot, task scenes, scripted demonstrators and success checks."""

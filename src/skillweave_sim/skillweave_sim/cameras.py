@@ -1,0 +1,97 @@
+"""The twin's pictures, and its true object masks. Drawn through EGL, so no screen is needed."""
+
+import contextlib
+import importlib
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from skillweave_core.arrays import Pixels
+from skillweave_core.errors import SkillWeaveError
+from skillweave_sim.twin import Twin
+
+IMAGE_SIZE = 128
+MAX_SHAPES = 250  # so that a shape's number fits in the red channel
+SEGMENTATION = [int(mujoco.mjtRndFlag.mjRND_SEGMENT), int(mujoco.mjtRndFlag.mjRND_IDCOLOR)]
+
+
+class Cameras:
+    """Renders the robot file's cameras as squares. It serves one thread, and needs closing."""
+
+    def __init__(self, twin: Twin, size: int = IMAGE_SIZE) -> None:
+        model = twin.model
+        available = [model.camera(index).name for index in range(model.ncam)]
+        if not set(twin.robot.cameras) <= set(available):
+            raise SkillWeaveError(
+                f"The twin has the cameras {available}, but the robot file names "
+                f"{list(twin.robot.cameras)}. Rename them there."
+            )
+        self._twin = twin
+        self._size = size
+        self._gl = _open_gl(size)
+        model.vis.global_.offwidth = model.vis.global_.offheight = size
+        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        self._scene = mujoco.MjvScene(model, MAX_SHAPES)
+        self._options = mujoco.MjvOption()
+        self._camera = mujoco.MjvCamera()
+        self._camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
+
+        self.images()
+        self._body_of_red = np.full(256, -1)
+        for shape in self._scene.geoms[: self._scene.ngeom]:
+            if shape.objtype == mujoco.mjtObj.mjOBJ_GEOM:
+                self._body_of_red[shape.segid + 1] = model.geom_bodyid[shape.objid]
+
+    def close(self) -> None:
+        self._gl.make_current()
+        self._context.free()
+        self._gl.free()
+
+    def images(self) -> dict[str, Pixels]:
+        """RGB (height, width, 3) by camera."""
+        return {name: self._render(name, segmented=False) for name in self._twin.robot.cameras}
+
+    def masks(self, objects: Sequence[str]) -> dict[str, Pixels]:
+        """By camera, (objects, height, width): 255 where the object is visible and 0 elsewhere."""
+        bodies = np.array([[self._twin.model.body(name).id] for name in objects])
+        mask_of_red = (self._body_of_red == bodies).astype(np.uint8) * 255
+        return {
+            name: mask_of_red.take(self._render(name, segmented=True)[..., 0], axis=1)
+            for name in self._twin.robot.cameras
+        }
+
+    def _render(self, camera: str, segmented: bool) -> Pixels:
+        model, data, scene = self._twin.model, self._twin.data, self._scene
+        self._camera.fixedcamid = model.camera(camera).id
+        everything = mujoco.mjtCatBit.mjCAT_ALL
+        mujoco.mjv_updateScene(model, data, self._options, None, self._camera, everything, scene)
+        if self._twin.teacher is not None:
+            self._twin.teacher.draw(scene, data)
+        scene.flags[SEGMENTATION] = segmented
+        viewport = mujoco.MjrRect(0, 0, self._size, self._size)
+        bottom_up = np.empty((self._size, self._size, 3), np.uint8)
+        self._gl.make_current()
+        mujoco.mjr_render(viewport, scene, self._context)
+        mujoco.mjr_readPixels(bottom_up, None, viewport, self._context)
+        return bottom_up[::-1].copy()
+
+
+def _open_gl(size: int) -> Any:
+    # Triton, which CUDA builds of torch load late, crashes if Mesa's LLVM came first.
+    with contextlib.suppress(ModuleNotFoundError):
+        importlib.import_module("triton")
+    # On pictures this small, Mesa's worker threads cost more than they save.
+    os.environ.setdefault("LP_NUM_THREADS", "0")
+    try:
+        context = importlib.import_module("mujoco.egl").GLContext(size, size)
+    except (ImportError, AttributeError, RuntimeError) as error:
+        raise SkillWeaveError(
+            f"The twin cannot draw without EGL ({error}). Install it: "
+            "sudo apt-get install libegl1 libgl1-mesa-dri libopengl0"
+        ) from error
+    context.make_current()
+    return context

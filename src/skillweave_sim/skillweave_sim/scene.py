@@ -1,0 +1,71 @@
+"""What a task adds to the twin."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+import mujoco
+import numpy as np
+
+from skillweave_core.arrays import Floats
+from skillweave_core.kinematics import Kinematics
+from skillweave_core.robot import Robot
+
+
+@dataclass(frozen=True)
+class Start:
+    """The robot's angles at a reset, and its commands, which differ where it holds something."""
+
+    joints: Floats
+    commands: Floats
+
+
+class Scene(ABC):
+    """Objects, resets, success checks and demonstrators. It sees the true state."""
+
+    subtasks: ClassVar[tuple[str, ...]]
+    # Bodies that a task file may name as a sub-task's object.
+    objects: ClassVar[tuple[str, ...]]
+    # The links that a kinesthetic demonstrator holds.
+    guided_links: ClassVar[tuple[str, str]]
+
+    def __init__(self, robot: Robot, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+        self.robot = robot
+        self.model = model
+        self.data = data
+        self.kinematics = Kinematics(robot)
+
+    @staticmethod
+    @abstractmethod
+    def build(spec: mujoco.MjSpec) -> None:
+        """Add the objects."""
+
+    @abstractmethod
+    def reset(self, subtask: str, rng: np.random.Generator) -> Start:
+        """Place the objects, and say where the robot starts."""
+
+    @abstractmethod
+    def update(self) -> None:
+        """Apply, at the servo rate, any rule of the mechanism that MuJoCo cannot express."""
+
+    @abstractmethod
+    def succeeded(self, subtask: str) -> bool:
+        """Whether the sub-task's goal holds now."""
+
+    @abstractmethod
+    def demonstrate(
+        self, subtask: str, start: Floats, rng: np.random.Generator
+    ) -> Iterator[Floats]:
+        """Yield, tick by tick from the commands `start`, the joint vector that a person intends."""
+
+    def touching(self, body: str, other: str) -> bool:
+        """Whether `body` is in contact with `other` or with anything that hangs from it."""
+        pairs = self.model.geom_bodyid[self.data.contact.geom]
+        this, root = self.model.body(body).id, self.model.body(other).id
+        for partner in pairs[:, ::-1][pairs == this]:
+            while partner > root:
+                partner = self.model.body_parentid[partner]
+            if partner == root:
+                return True
+        return False

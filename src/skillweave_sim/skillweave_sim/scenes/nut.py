@@ -1,0 +1,115 @@
+"""The nut task: reach for a nut, unscrew it, and drop it in a container."""
+
+from collections.abc import Iterator
+
+import mujoco
+import numpy as np
+
+from skillweave_core.arrays import Floats
+from skillweave_core.robot import Robot
+from skillweave_sim.operator import Grip, Operator
+from skillweave_sim.scene import Scene, Start
+from skillweave_sim.scenes import nut_demonstrators as people
+from skillweave_sim.scenes import nut_objects as parts
+
+# Lowest and highest x and y, in metres.
+BOLT_AREA = ((0.37, -0.16), (0.52, -0.01))
+CONTAINER_AREA = ((0.35, 0.13), (0.5, 0.28))
+TURNS_TO_FREE = (1.0, 1.2)
+# The hand is over the nut when the pinch point is this near its axis and this far above it.
+OVER_RADIUS, OVER_HEIGHT = 0.02, (0.0, 0.07)
+
+
+class NutScene(Scene):
+    subtasks = ("reach", "unscrew", "place")
+    objects = ("nut", "container")
+    guided_links = ("if_ds", "th_ds")
+    build = staticmethod(parts.add_objects)
+
+    def __init__(self, robot: Robot, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+        super().__init__(robot, model, data)
+        self.grip = Grip(self.kinematics, people.PINCH_POINT)
+        self._weld = model.equality("threaded").id
+        self._turn = data.joint("turn").qpos  # 0 at the end of the thread, negative below it
+        self._nut_pose = data.joint("nut").qpos
+        self._bolt = data.mocap_pos[model.body("bolt").mocapid[0]]
+        self.container = data.mocap_pos[model.body("container").mocapid[0]]
+
+    @property
+    def nut(self) -> Floats:
+        """The nut's centre in the base frame."""
+        return np.array(self._nut_pose[:3])
+
+    @property
+    def threaded(self) -> bool:
+        return bool(self.data.eq_active[self._weld])
+
+    def reset(self, subtask: str, rng: np.random.Generator) -> Start:
+        self._bolt[:2] = rng.uniform(*BOLT_AREA)
+        self.container[:2] = rng.uniform(*CONTAINER_AREA)
+        if subtask == "place":
+            return self._start_holding(rng)
+        self._screw_on(turns=rng.uniform(*TURNS_TO_FREE))
+        if subtask == "reach":
+            point = rng.uniform((0.34, -0.1, 0.2), (0.46, 0.08, 0.27))
+            fingers = np.array(self.robot.hand.home) + rng.normal(0, 0.06, len(people.OPEN))
+        else:
+            point = self.nut + rng.uniform((-0.018, -0.018, 0.028), (0.018, 0.018, 0.06))
+            fingers = people.OPEN + rng.normal(0, 0.03, len(people.OPEN))
+        joints = self._posed(point, fingers, rng)
+        return Start(joints, joints)
+
+    def update(self) -> None:
+        if self._turn[0] >= 0:
+            self.data.eq_active[self._weld] = False
+
+    def succeeded(self, subtask: str) -> bool:
+        if subtask == "reach":
+            joints = np.array([self.data.joint(name).qpos[0] for name in self.robot.joint_names])
+            offset = self.grip.pose(joints)[:3] - self.nut
+            in_line = np.linalg.norm(offset[:2]) < OVER_RADIUS
+            return bool(in_line and OVER_HEIGHT[0] < offset[2] < OVER_HEIGHT[1])
+        in_hand = self.touching("nut", self.robot.hand.mount.link)
+        if subtask == "unscrew":
+            clear_of_bolt = self.nut[2] - parts.NUT_HEIGHT / 2 > parts.BOLT_TOP
+            return bool(not self.threaded and clear_of_bolt and in_hand)
+        offset = np.abs(self.nut - self.container)
+        inside = offset[:2].max() < parts.CONTAINER_HALF_WIDTH
+        return bool(inside and offset[2] < parts.CONTAINER_HEIGHT and not in_hand)
+
+    def demonstrate(
+        self, subtask: str, start: Floats, rng: np.random.Generator
+    ) -> Iterator[Floats]:
+        script, sway = {
+            "reach": (people.reach, 0.004),
+            "unscrew": (people.unscrew, 0.002),
+            "place": (people.place, 0.004),
+        }[subtask]
+        return script(self, Operator(self.robot, self.grip, start, rng, sway))
+
+    def _screw_on(self, turns: float) -> None:
+        self._turn[0] = -2 * np.pi * turns
+        self.data.joint("rise").qpos[0] = -parts.PITCH * turns
+        height = parts.THREAD_TOP + parts.NUT_HEIGHT / 2 - parts.PITCH * turns
+        self._put_nut(self._bolt + (0, 0, height), yaw=self._turn[0])
+
+    def _start_holding(self, rng: np.random.Generator) -> Start:
+        self.data.eq_active[self._weld] = False
+        above_bolt = self._bolt + (0, 0, people.CARRY_HEIGHT) + rng.uniform(-0.018, 0.018, 3)
+        # The nut may sit nearer to either digit, and the two may be a little askew.
+        fingers = people.PINCH + rng.normal(0, 0.02, len(people.PINCH))
+        shift, skew = rng.normal(0, 0.4), rng.normal(0, 0.3)
+        fingers += (-shift, shift) @ people.CLOSE + skew * people.SWING.sum(axis=0)
+        joints = self._posed(above_bolt, fingers, rng)
+        tips = self.kinematics.outer_points(joints)[[1, -1]]
+        self._put_nut(tips.mean(axis=0) + (0, 0, 0.012), yaw=rng.normal(0, 0.15))
+        commands = joints.copy()
+        commands[self.robot.hand_slice] += rng.uniform(1.2, 2.2) * people.CLOSE.sum(axis=0)
+        return Start(joints, commands)
+
+    def _put_nut(self, position: Floats, yaw: float) -> None:
+        self._nut_pose[:] = (*position, np.cos(yaw / 2), 0, 0, np.sin(yaw / 2))
+
+    def _posed(self, point: Floats, fingers: Floats, rng: np.random.Generator) -> Floats:
+        pose = np.append(point, rng.normal(0, (0.025, 0.025, 0.05)))
+        return self.grip.solve(np.append(self.robot.arm.home, fingers), pose, iterations=30)

@@ -1,0 +1,87 @@
+"""How a person does each part of the nut task. Finger vectors follow the robot file's order."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from skillweave_core.arrays import Floats
+from skillweave_sim.operator import Operator
+from skillweave_sim.scenes.nut_objects import BOLT_TOP, NUT_HEIGHT
+
+if TYPE_CHECKING:
+    from skillweave_sim.scenes.nut import NutScene
+
+
+def _fingers(index: tuple[float, ...] = (0,) * 4, thumb: tuple[float, ...] = (0,) * 4) -> Floats:
+    return np.array([*index, *[0.0] * 8, *thumb])
+
+
+# The index finger and thumb hang down with the nut just fitting between them.
+PINCH = np.array([1.27, 0, 0.41, 0.2, *[0.35, 0, 0.3, 0.2] * 2, 1.5, 0, -0.25, 0.55])
+PINCH_POINT = np.array([0.0, -0.038, 0.169])  # in the tool frame
+# Directions in finger space, scaled so that one unit moves a fingertip by about 10 mm.
+CLOSE = np.array([_fingers(index=(0.06, 0, 0.03, 0.015)), _fingers(thumb=(0, 0, 0.075, 0.04))])
+SWING = np.array([_fingers(index=(0, -0.13, 0, 0)), _fingers(thumb=(0.08, 0, 0, 0))])
+OPEN = PINCH - 2.1 * CLOSE.sum(axis=0)
+
+HOVER = 0.04  # above the nut's centre, where a reach ends
+TUG = 0.014
+CARRY_HEIGHT = 0.15
+DROP_HEIGHT = 0.075
+CLOSING_SPEED = 10.0  # units of CLOSE per second
+
+
+def upright(position: Floats, up: float = 0) -> Floats:
+    """The palm-down grip pose `up` metres above a point."""
+    return np.array([position[0], position[1], position[2] + up, 0, 0, 0])
+
+
+def reach(scene: "NutScene", person: Operator) -> Iterator[Floats]:
+    goal = upright(scene.nut, up=HOVER)
+    yield from person.home_in(goal, OPEN, speed=0.2, tolerance=0.004, clearance=0.04)
+    yield from person.move(0.4, pose=goal, fingers=OPEN)
+
+
+def unscrew(scene: "NutScene", person: Operator) -> Iterator[Floats]:
+    """Wind back, pinch, roll the nut between finger and thumb, and tug to feel if it is free."""
+    rng = person.rng
+    stroke = rng.uniform(1.5, 1.8) * SWING.sum(axis=0)
+    yield from person.home_in(
+        upright(scene.nut), OPEN - stroke, speed=0.1, tolerance=0.008, clearance=0.03
+    )
+    while True:
+        misplaced = np.append(rng.normal(0, [0.003, 0.003, 0.002]), np.zeros(3))
+        yield from person.move(0.35, upright(scene.nut) + misplaced, OPEN - stroke)
+        yield from _pinch(scene, person)
+        yield from person.move(0.45, fingers=person.fingers + 2 * stroke)
+        height = scene.nut[2]
+        yield from person.move(0.45, pose=person.pose + upright(np.zeros(3), up=TUG))
+        if scene.nut[2] > height + TUG / 2:
+            break
+        yield from person.move(0.25, fingers=OPEN + stroke)
+    carry = upright(np.append(person.pose[:2], CARRY_HEIGHT))
+    yield from person.move(0.9, pose=carry, fingers=person.fingers - stroke)
+    yield from person.move(0.4)
+
+
+def _pinch(scene: "NutScene", person: Operator) -> Iterator[Floats]:
+    """Bring each digit in until it meets the nut, then wait for the hand to grip."""
+    closing = np.ones(2, dtype=bool)
+    while closing.any():
+        step = CLOSING_SPEED * person.pace * person.period
+        person.fingers = person.fingers + step * closing @ CLOSE
+        yield person.intent()
+        closing &= [not scene.touching("nut", link) for link in scene.guided_links]
+    yield from person.move(0.15)
+
+
+def place(scene: "NutScene", person: Operator) -> Iterator[Floats]:
+    goal = upright(scene.container, up=DROP_HEIGHT)
+    clearance = max(CARRY_HEIGHT, BOLT_TOP + 2 * NUT_HEIGHT) - DROP_HEIGHT
+    yield from person.home_in(
+        goal, person.fingers, speed=0.22, tolerance=0.012, clearance=clearance
+    )
+    yield from person.move(0.4, pose=goal, fingers=OPEN)
+    yield from person.move(0.6, pose=upright(goal, up=0.06))
+    yield from person.move(0.3)

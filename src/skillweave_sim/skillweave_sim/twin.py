@@ -1,0 +1,103 @@
+"""The simulated robot in a scene, commanded as the real one is."""
+
+import zlib
+
+import mujoco
+import numpy as np
+
+from skillweave_core.arrays import Floats
+from skillweave_core.robot import Robot
+from skillweave_core.targets import JointTargets
+from skillweave_hw.follower import TargetFollower
+from skillweave_sim.robot_model import ARM_SERVO_LAG_S, robot_spec
+from skillweave_sim.room import add_room
+from skillweave_sim.scene import Scene
+from skillweave_sim.teacher import PUSH_GROUP, Teacher, add_teacher
+
+SERVO_STEPS_PER_TICK = 3
+PHYSICS_STEPS_PER_SERVO_STEP = 5
+
+
+def random_stream(purpose: str, *seeds: int) -> np.random.Generator:
+    """Streams differ by purpose, so no seed gives a rollout the start of a demonstration."""
+    return np.random.default_rng([zlib.crc32(purpose.encode()), *seeds])
+
+
+class Twin:
+    """Physics that advances one camera period per `tick`. `time` is in seconds."""
+
+    def __init__(self, robot: Robot, scene_type: type[Scene]) -> None:
+        self.robot = robot
+        self._servo_period = robot.period / SERVO_STEPS_PER_TICK
+        spec = robot_spec(robot)
+        spec.option.timestep = self._servo_period / PHYSICS_STEPS_PER_SERVO_STEP
+        add_room(spec, robot)
+        add_teacher(spec, robot)
+        scene_type.build(spec)
+        self.model = spec.compile()
+        self.data = mujoco.MjData(self.model)
+        self.scene = scene_type(robot, self.model, self.data)
+        self.teacher: Teacher | None = None
+        self.time = 0.0
+        self._angles = np.array([self.model.joint(n).qposadr[0] for n in robot.joint_names])
+        self._servos = np.array([self.model.actuator(n).id for n in robot.joint_names])
+        self._pushes = np.array([self.model.actuator(f"push_{n}").id for n in robot.hand.names])
+        # The real arm tracks closely; this feed-forward cancels the lag of the servos' damping.
+        self._lead = robot.per_joint(arm=ARM_SERVO_LAG_S, hand=0)
+        self._follower = TargetFollower(robot, robot.home, self._servo_period)
+
+    @property
+    def joints(self) -> Floats:
+        """Measured angles."""
+        return np.array(self.data.qpos[self._angles])
+
+    @property
+    def commands(self) -> Floats:
+        """The limiter's latest output."""
+        return self._follower.limiter.position.copy()
+
+    def reset(self, subtask: str, rng: np.random.Generator) -> None:
+        """Draw a start state of the sub-task, with nobody in view, and let it settle."""
+        mujoco.mj_resetData(self.model, self.data)
+        self.teacher = None
+        self.model.opt.disableactuator = 1 << PUSH_GROUP
+        start = self.scene.reset(subtask, rng)
+        self.data.qpos[self._angles] = start.joints
+        self._follower = TargetFollower(self.robot, start.commands, self._servo_period)
+        for _ in range(round(0.3 / self.robot.period)):
+            self.tick()
+
+    def reset_for_rollout(self, subtask: str, seed: int) -> None:
+        self.reset(subtask, random_stream(f"roll out {subtask}", seed))
+
+    def submit(self, targets: JointTargets) -> None:
+        self._follower.submit(targets, self.time)
+
+    def push_fingers(self, towards: Floats) -> None:
+        """Have a person pull the hand's joints towards these angles until the next reset."""
+        self.model.opt.disableactuator = 0
+        self.data.ctrl[self._pushes] = towards
+
+    def tick(self) -> None:
+        for _ in range(SERVO_STEPS_PER_TICK):
+            self.time += self._servo_period
+            command = self._follower.step(self.time)
+            self.data.ctrl[self._servos] = command + self._lead * self._follower.limiter.velocity
+            mujoco.mj_step(self.model, self.data, nstep=PHYSICS_STEPS_PER_SERVO_STEP)
+            self.scene.update()
+        self._update_poses()
+
+    def snapshot(self) -> Floats:
+        """The true state, enough to draw this moment again. Only offline labelling reads it."""
+        return np.concatenate([self.data.qpos, self.data.mocap_pos.ravel()])
+
+    def restore(self, snapshot: Floats) -> None:
+        self.data.qpos[:] = snapshot[: self.model.nq]
+        self.data.mocap_pos[:] = snapshot[self.model.nq :].reshape(-1, 3)
+        self._update_poses()
+
+    def _update_poses(self) -> None:
+        # mj_step leaves the poses one step behind the angles.
+        mujoco.mj_kinematics(self.model, self.data)
+        mujoco.mj_comPos(self.model, self.data)
+        mujoco.mj_camlight(self.model, self.data)
