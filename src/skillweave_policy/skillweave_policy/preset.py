@@ -6,6 +6,8 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from skillweave_core.settings import Settings
 
+REFERENCE_FRAMES = 20_000
+
 Channels = Annotated[int, Field(ge=8, le=4096, multiple_of=8)]
 ImageSize = Annotated[int, Field(ge=32, le=512, multiple_of=32)]
 Levels = Annotated[tuple[Channels, ...], Field(min_length=2, max_length=5)]
@@ -45,8 +47,15 @@ class Budget(Settings):
     batch: int = Field(ge=2, le=4096)
     learning_rate: PositiveFloat
 
+    def for_frames(self, frames: int) -> Self:
+        """Steps grow with the root of the data, from half to twice those of the preset."""
+        factor = min(max((frames / REFERENCE_FRAMES) ** 0.5, 0.5), 2)
+        return self.model_copy(update={"steps": max(1, round(self.steps * factor))})
+
 
 class Training(Settings):
+    """Steps are for a sub-task of `REFERENCE_FRAMES` frames."""
+
     # A Hugging Face repository, a safetensors file, or null to start from random weights.
     pretrained: str | None
     whole_network: Budget

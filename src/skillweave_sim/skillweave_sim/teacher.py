@@ -39,8 +39,8 @@ class Teacher:
         tone = rng.random()
         self._skin = np.append(tone * SKIN_TONES[0] + (1 - tone) * SKIN_TONES[1], 1)
         self._sleeve = np.append(rng.uniform(0.05, 0.8, 3), 1)
-        # From the far side of the wrist camera, where there is room to stand.
-        bearing, slope = rng.uniform(-1.9, -0.3), rng.uniform(0.05, 0.5)
+        # From the side away from the wrist camera's bracket, so finger and thumb straddle the grip.
+        bearing, slope = rng.uniform(-2.3, -0.8), rng.uniform(0.05, 0.5)
         self._approach = np.array([np.cos(bearing), np.sin(bearing), slope])
         self._approach /= np.linalg.norm(self._approach)
 

@@ -60,7 +60,7 @@ class Twin:
         """Draw a start state of the sub-task, with nobody in view, and let it settle."""
         mujoco.mj_resetData(self.model, self.data)
         self.teacher = None
-        self.model.opt.disableactuator = 1 << PUSH_GROUP
+        self.release_fingers()
         start = self.scene.reset(subtask, rng)
         self.data.qpos[self._angles] = start.joints
         self._follower = TargetFollower(self.robot, start.commands, self._servo_period)
@@ -74,9 +74,12 @@ class Twin:
         self._follower.submit(targets, self.time)
 
     def push_fingers(self, towards: Floats) -> None:
-        """Have a person pull the hand's joints towards these angles until the next reset."""
+        """Have a person pull the hand's joints towards these angles."""
         self.model.opt.disableactuator = 0
         self.data.ctrl[self._pushes] = towards
+
+    def release_fingers(self) -> None:
+        self.model.opt.disableactuator = 1 << PUSH_GROUP
 
     def tick(self) -> None:
         for _ in range(SERVO_STEPS_PER_TICK):

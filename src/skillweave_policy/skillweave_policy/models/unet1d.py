@@ -1,4 +1,8 @@
-"""The 1-D conditional U-Net that denoises an action chunk."""
+"""The 1-D conditional U-Net that denoises an action chunk.
+
+Sequences are (batch, ticks, channels) throughout, and convolutions are matrix products over
+neighbouring ticks. On sequences this short, that is faster than `Conv1d` on a CPU.
+"""
 
 from itertools import pairwise
 
@@ -8,33 +12,42 @@ from torch.nn import functional
 
 from skillweave_policy.preset import Architecture
 
-NORM_GROUPS = 8
+
+class _Convolution(nn.Module):
+    def __init__(self, inputs: int, outputs: int, kernel: int) -> None:
+        super().__init__()
+        self.reach = kernel // 2
+        self.mix = nn.Linear(inputs * (2 * self.reach + 1), outputs)
+
+    def forward(self, sequence: Tensor) -> Tensor:
+        ticks = sequence.shape[1]
+        padded = functional.pad(sequence, (0, 0, self.reach, self.reach))
+        taps = [padded[:, start : start + ticks] for start in range(2 * self.reach + 1)]
+        output: Tensor = self.mix(torch.cat(taps, dim=2))
+        return output
 
 
 class _FilmBlock(nn.Module):
     """Two convolutions and a shortcut. The condition scales and shifts what passes between them."""
 
-    def __init__(self, inputs: int, outputs: int, architecture: Architecture) -> None:
+    def __init__(self, width: int, architecture: Architecture) -> None:
         super().__init__()
-        kernel = architecture.unet_kernel | 1
-        self.first = nn.Conv1d(inputs, outputs, kernel, padding=kernel // 2)
-        self.first_norm = nn.GroupNorm(NORM_GROUPS, outputs)
-        self.film = nn.Linear(architecture.condition_features, 2 * outputs)
-        self.second = nn.Conv1d(outputs, outputs, kernel, padding=kernel // 2)
-        self.shortcut = nn.Conv1d(inputs, outputs, 1) if inputs != outputs else nn.Identity()
+        self.first = _Convolution(width, width, architecture.unet_kernel)
+        self.film = nn.Linear(architecture.condition_features, 2 * width)
+        self.second = _Convolution(width, width, architecture.unet_kernel)
 
     def forward(self, sequence: Tensor, condition: Tensor) -> Tensor:
-        scale, shift = self.film(condition)[..., None].chunk(2, dim=1)
-        hidden = functional.silu(self.first_norm(self.first(sequence)) * (1 + scale) + shift)
-        output: Tensor = self.shortcut(sequence) + self.second(hidden)
+        scale, shift = self.film(condition)[:, None].chunk(2, dim=2)
+        hidden = functional.layer_norm(self.first(sequence), sequence.shape[1:])
+        output: Tensor = sequence + self.second(functional.silu(shift.addcmul(hidden, 1 + scale)))
         return output
 
 
 class _Level(nn.Module):
-    def __init__(self, inputs: int, outputs: int, architecture: Architecture) -> None:
+    def __init__(self, width: int, architecture: Architecture) -> None:
         super().__init__()
-        widths = [inputs] + [outputs] * architecture.unet_blocks
-        self.blocks = nn.ModuleList(_FilmBlock(*pair, architecture) for pair in pairwise(widths))
+        count = architecture.unet_blocks
+        self.blocks = nn.ModuleList(_FilmBlock(width, architecture) for _ in range(count))
 
     def forward(self, sequence: Tensor, condition: Tensor) -> Tensor:
         for block in self.blocks:
@@ -43,31 +56,32 @@ class _Level(nn.Module):
 
 
 class ConditionalUnet1d(nn.Module):
-    def __init__(
-        self, joints: int, ticks: int, noise_levels: int, architecture: Architecture
-    ) -> None:
+    def __init__(self, joints: int, ticks: int, noise_levels: int, architecture: Architecture) -> None:
         super().__init__()
         widths = architecture.unet_channels
         self.noise_level = nn.Embedding(noise_levels, architecture.condition_features)
         nn.init.normal_(self.noise_level.weight, std=0.1)
-        self.entry = nn.Conv1d(joints, widths[0], 1)
+        self.entry = nn.Linear(joints, widths[0])
         # Convolutions cannot tell one tick from another, and under heavy noise nothing else does.
-        self.tick = nn.Parameter(torch.randn(widths[0], ticks) * 0.5)
-        self.down = nn.ModuleList(_Level(*p, architecture) for p in pairwise([widths[0], *widths]))
-        self.middle = _Level(widths[-1], widths[-1], architecture)
-        self.up = nn.ModuleList(_Level(a + b, b, architecture) for a, b in pairwise(widths[::-1]))
-        self.exit = nn.Conv1d(widths[0], joints, 1)
+        self.tick = nn.Parameter(torch.randn(ticks, widths[0]) * 0.5)
+        self.down = nn.ModuleList(_Level(width, architecture) for width in widths[:-1])
+        self.halve = nn.ModuleList(nn.Linear(2 * a, b) for a, b in pairwise(widths))
+        self.middle = _Level(widths[-1], architecture)
+        self.double_ticks = nn.ModuleList(nn.Linear(a, 2 * b) for a, b in pairwise(widths[::-1]))
+        self.up = nn.ModuleList(_Level(width, architecture) for width in widths[-2::-1])
+        self.exit = nn.Linear(widths[0], joints)
 
     def forward(self, noisy: Tensor, noise_level: Tensor, condition: Tensor) -> Tensor:
         """Predict clean chunks from noisy ones, both (batch, ticks, joints)."""
         condition = functional.silu(condition + self.noise_level(noise_level))
-        hidden = self.entry(noisy.transpose(1, 2)) + self.tick
+        hidden = self.entry(noisy)
+        hidden = hidden + self.tick.to(hidden.dtype)
         skips = []
-        for depth, level in enumerate(self.down):
-            hidden = level(hidden.unflatten(2, (-1, 2)).mean(3) if depth else hidden, condition)
-            skips.append(hidden)
-        hidden = self.middle(skips.pop(), condition)
-        for level in self.up:
-            hidden = level(torch.cat([hidden.repeat_interleave(2, 2), skips.pop()], 1), condition)
-        clean: Tensor = self.exit(hidden).transpose(1, 2)
+        for level, halve in zip(self.down, self.halve, strict=True):
+            skips.append(level(hidden, condition))
+            hidden = halve(skips[-1].unflatten(1, (-1, 2)).flatten(2))
+        hidden = self.middle(hidden, condition)
+        for level, double, skip in zip(self.up, self.double_ticks, skips[::-1], strict=True):
+            hidden = level(double(hidden).view_as(skip) + skip, condition)
+        clean: Tensor = self.exit(hidden)
         return clean

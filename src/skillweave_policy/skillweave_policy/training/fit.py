@@ -1,5 +1,6 @@
 """The optimisation loop: progress, mixed precision, and carrying on after an interruption."""
 
+import ctypes
 import math
 import time
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from skillweave_policy.preset import Budget
 CHECKPOINT_INTERVAL_S = 20.0
 WARM_UP_SHARE = 0.05
 WEIGHT_DECAY = 0.05
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 ENCODER_RATE_SHARE = 0.3  # pretrained weights need less change than fresh ones
 
 
@@ -40,6 +42,7 @@ def fit(
 
     Each step seeds that generator, so a resumed run ends exactly as an unbroken one does.
     """
+    _keep_freed_memory()
     trained = {name: p for name, p in network.named_parameters() if p.requires_grad}
     device = next(iter(trained.values())).device
     groups = [
@@ -80,6 +83,12 @@ def fit(
             with staged(checkpoint) as draft:
                 torch.save({name: part.state_dict() for name, part in parts.items()}, draft)
             saved_at = time.monotonic()
+
+
+def _keep_freed_memory() -> None:
+    """By default glibc hands large blocks back, and each step pays to fault them in again."""
+    for option in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
+        ctypes.CDLL(None).mallopt(option, 2**29)
 
 
 def _rate(progress: float) -> float:

@@ -24,11 +24,13 @@ from skillweave_policy.training.pretrained import find_pretrained, load_pretrain
 NOISE_DRAWS = 4
 ATTENTION_WEIGHT, PROGRESS_WEIGHT = 0.05, 0.3
 STATISTICS_ROWS = 1000
-FEATURE_BATCH = 64
-LOST_MASK_SHARE = 0.02
+FEATURE_BATCH = 32
+LOST_MASK_SHARE, BLIND_SHARE = 0.02, 0.3
 # Standard deviations of what is added to the inputs. Angles are in radians.
 GEOMETRY_NOISE, VISUAL_NOISE = 0.004, 0.3
 ARM_NOISE, HAND_NOISE = 0.004, 0.015
+# A hundred episodes can be told apart by exactly where the arm stands, and then learnt by heart.
+ARM_POSE_NOISE, TOOL_NOISE = 0.03, (0.006, 0.006, 0.001, *[0.005] * 6)
 RECOVERY_TICKS = 6
 # Guided fingers run ahead of their goals, but driven ones trail them by a few ticks.
 MAX_FINGER_LAG_TICKS = 4
@@ -52,12 +54,13 @@ class PolicyTrainer:
         if settings.pretrained is not None:
             load_pretrained(network.encoder.resnet, find_pretrained(settings.pretrained))
         self._fit_normalisation()
-        self._train_whole(settings.whole_network, work / "whole.pt", seed)
+        frames = len(self._data)
+        self._train_whole(settings.whole_network.for_frames(frames), work / "whole.pt", seed)
         network.eval()
         if settings.frozen_encoder is not None:
             torch.manual_seed(seed)
             features = self._stored_features(settings.frozen_samples)
-            self._refine(features, settings.frozen_encoder, work / "frozen.pt", seed + 1)
+            self._refine(features, settings.frozen_encoder.for_frames(frames), work / "frozen.pt", seed + 1)
         return network
 
     def _train_whole(self, budget: Budget, checkpoint: Path, seed: int) -> None:
@@ -149,17 +152,19 @@ class PolicyTrainer:
         ).to(self._device)
         error = torch.randn_like(joints) * torch.where(is_arm.bool(), ARM_NOISE, HAND_NOISE)
         future = self._column(data.future, rows) + profile[:, None] * error[:, None]
-        committed, chunk = future[:, :lead], future[:, lead:]
-        return (
-            self._network.state(self._column(data.tool, rows), joints, committed),
-            committed,
-            chunk,
-        )
+        elsewhere = ARM_POSE_NOISE * is_arm * torch.randn_like(joints)
+        committed, chunk = (future + elsewhere[:, None]).split([lead, ticks], dim=1)
+        tool = self._column(data.tool, rows)
+        tool += tool.new_tensor(TOOL_NOISE) * torch.randn_like(tool)
+        return self._network.state(tool, joints + elsewhere, committed), committed, chunk
 
     def _action_loss(self, rows: Tensor, visual: Tensor, geometry: Tensor, draws: int) -> Tensor:
         network = self._network
         state, committed, chunk = self._motion(rows)
         geometry = geometry + GEOMETRY_NOISE * torch.randn_like(geometry)
+        if network.uses_geometry:
+            # Learnt features suffer most when the demonstrator leaves, so they are not relied on.
+            visual = visual * (torch.rand_like(visual[:, :1]) > BLIND_SHARE)
         condition = network.condition(visual, geometry, state)
         remaining = (self._column(self._data.remaining_s, rows) / FAR_FROM_END_S).clamp(max=1)
         mistimed = functional.binary_cross_entropy_with_logits(

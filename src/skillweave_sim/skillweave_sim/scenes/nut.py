@@ -98,11 +98,11 @@ class NutScene(Scene):
         above_bolt = self._bolt + (0, 0, people.CARRY_HEIGHT) + rng.uniform(-0.018, 0.018, 3)
         # The nut may sit nearer to either digit, and the two may be a little askew.
         fingers = people.PINCH + rng.normal(0, 0.02, len(people.PINCH))
-        shift, skew = rng.normal(0, 0.4), rng.normal(0, 0.3)
+        shift, skew = rng.normal(0, 0.6), rng.normal(0, 0.3)
         fingers += (-shift, shift) @ people.CLOSE + skew * people.SWING.sum(axis=0)
         joints = self._posed(above_bolt, fingers, rng)
         tips = self.kinematics.outer_points(joints)[[1, -1]]
-        self._put_nut(tips.mean(axis=0) + (0, 0, 0.012), yaw=rng.normal(0, 0.15))
+        self._put_nut(tips.mean(axis=0) + (0, 0, rng.uniform(0.008, 0.018)), yaw=rng.normal(0, 0.15))
         commands = joints.copy()
         commands[self.robot.hand_slice] += rng.uniform(1.2, 2.2) * people.CLOSE.sum(axis=0)
         return Start(joints, commands)

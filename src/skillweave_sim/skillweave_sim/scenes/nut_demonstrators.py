@@ -46,23 +46,29 @@ def reach(scene: "NutScene", person: Operator) -> Iterator[Floats]:
 def unscrew(scene: "NutScene", person: Operator) -> Iterator[Floats]:
     """Wind back, pinch, roll the nut between finger and thumb, and tug to feel if it is free."""
     rng = person.rng
-    stroke = rng.uniform(1.5, 1.8) * SWING.sum(axis=0)
-    yield from person.home_in(
-        upright(scene.nut), OPEN - stroke, speed=0.1, tolerance=0.008, clearance=0.03
-    )
+    wound = OPEN - _stroke(rng)
+    yield from person.home_in(upright(scene.nut), wound, speed=0.1, tolerance=0.008, clearance=0.03)
     while True:
-        misplaced = np.append(rng.normal(0, [0.003, 0.003, 0.002]), np.zeros(3))
-        yield from person.move(0.35, upright(scene.nut) + misplaced, OPEN - stroke)
+        yield from person.move(0.4, upright(scene.nut + rng.normal(0, 0.0015, 3)), wound)
         yield from _pinch(scene, person)
-        yield from person.move(0.45, fingers=person.fingers + 2 * stroke)
+        stroke = _stroke(rng)
+        yield from person.move(0.45, fingers=person.fingers + (OPEN - wound) + stroke)
         height = scene.nut[2]
         yield from person.move(0.45, pose=person.pose + upright(np.zeros(3), up=TUG))
         if scene.nut[2] > height + TUG / 2:
             break
-        yield from person.move(0.25, fingers=OPEN + stroke)
+        # Letting go unsettles the hand, which then has to find the nut again.
+        jolt = upright(rng.normal(0, (0.004, 0.005, 0.002)))
+        yield from person.move(0.25, person.pose + jolt, OPEN + stroke)
+        wound = OPEN - _stroke(rng)
     carry = upright(np.append(person.pose[:2], CARRY_HEIGHT))
     yield from person.move(0.9, pose=carry, fingers=person.fingers - stroke)
     yield from person.move(0.4)
+
+
+def _stroke(rng: np.random.Generator) -> Floats:
+    """How far finger and thumb swing apart, to one side of the middle."""
+    return np.asarray(rng.uniform(1.5, 1.85) * SWING.sum(axis=0))
 
 
 def _pinch(scene: "NutScene", person: Operator) -> Iterator[Floats]:

@@ -1,0 +1,65 @@
+import os
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from hypothesis import settings
+
+from skillweave.project import Project
+from skillweave_sim.cameras import Cameras
+from skillweave_sim.scenes import scene_for
+from skillweave_sim.twin import Twin
+
+# Away from the domain in which somebody's robot may be running.
+os.environ["ROS_DOMAIN_ID"] = str(60 + os.getpid() % 40)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def project(tmp_path_factory):
+    return Project.open("nut", tmp_path_factory.mktemp("data"))
+
+
+@pytest.fixture(scope="session")
+def robot(project):
+    return project.robot
+
+
+@pytest.fixture(scope="session")
+def task(project):
+    return project.task
+
+
+@pytest.fixture(scope="session")
+def bundled(project):
+    return project.policies(bundled=True)
+
+
+@pytest.fixture(scope="session")
+def twin(robot, task):
+    return Twin(robot, scene_for(task))
+
+
+@pytest.fixture(scope="session")
+def cameras(twin):
+    with closing(Cameras(twin)) as cameras:
+        yield cameras
+
+
+@pytest.fixture(scope="session")
+def skillweave():
+    """Runs the command line as a user does."""
+
+    def run(*arguments, succeeds=True, **environment):
+        command = [sys.executable, "-m", "skillweave", *map(str, arguments)]
+        result = subprocess.run(
+            command, capture_output=True, text=True, timeout=400, env=os.environ | environment
+        )
+        assert (result.returncode == 0) == succeeds, result.stdout + result.stderr
+        assert "Traceback" not in result.stderr, result.stderr
+        return result
+
+    return run

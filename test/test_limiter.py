@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.kinematics import Kinematics
+from skillweave_core.targets import JointTargets
+from skillweave_hw.follower import WATCHDOG_S, TargetFollower
+from skillweave_hw.limiter import Limiter
+
+PERIOD = 0.01
+
+
+def distance_outside(robot, commands):
+    kinematics = Kinematics(robot)
+    points = np.array([kinematics.outer_points(command) for command in commands])
+    return np.abs(points - points.clip(robot.workspace.lower, robot.workspace.upper)).max()
+
+
+@given(st.integers(0, 2**31), st.sampled_from([0.1, 1, 10, 1e9]))
+def test_no_targets_get_past_the_limits(robot, seed, wildness):
+    rng = np.random.default_rng(seed)
+    limiter = Limiter(robot, robot.home, PERIOD)
+    commands = [robot.home] * 2
+    for _ in range(8):
+        target = robot.home + rng.normal(0, wildness, 23)
+        commands += [limiter.step(target) for _ in range(rng.integers(1, 100))]
+
+    speeds = np.diff(commands, axis=0) / PERIOD
+    accelerations = np.diff(speeds, axis=0) / PERIOD
+    arm, hand = robot.arm, robot.hand
+    assert (np.abs(speeds) <= robot.per_joint(arm.max_speed, hand.max_speed) + 1e-6).all()
+    most = robot.per_joint(arm.max_acceleration, hand.max_acceleration)
+    assert (np.abs(accelerations) <= most + 1e-6).all()
+    np.testing.assert_allclose(np.clip(commands, *robot.ranges), commands, atol=1e-9)
+    assert distance_outside(robot, commands) < 1e-6
+
+
+def test_a_harmless_target_is_reached_exactly(robot):
+    limiter, target = Limiter(robot, robot.home, PERIOD), robot.home + 0.1
+    commands = np.array([limiter.step(target) for _ in range(100)])
+    np.testing.assert_allclose(commands[-1], target, atol=1e-9)
+    assert (commands <= target + 1e-9).all()
+
+
+def test_a_robot_outside_the_workspace_can_come_back(robot):
+    too_low = robot.home.copy()
+    too_low[1] += 0.9
+    assert distance_outside(robot, [too_low]) > 0.01
+    limiter = Limiter(robot, too_low, PERIOD)
+    commands = [limiter.step(robot.home) for _ in range(300)]
+    np.testing.assert_allclose(commands[-1], robot.home, atol=1e-6)
+
+
+def test_the_robot_holds_when_its_source_falls_silent(robot):
+    follower = TargetFollower(robot, robot.home, PERIOD)
+    follower.submit(JointTargets.single(5.0, robot.home + 0.5), now=0)
+    commands = np.array([follower.step(now) for now in np.arange(PERIOD, 1, PERIOD)])
+    moving = np.abs(np.diff(commands, axis=0)).max(axis=1) > 0
+    assert moving[:5].all()
+    assert not moving[round(WATCHDOG_S / PERIOD) :].any()
+
+
+def test_late_targets_are_dropped(robot):
+    follower = TargetFollower(robot, robot.home, PERIOD)
+    follower.submit(JointTargets.single(0.9, robot.home + 0.5), now=1)
+    np.testing.assert_array_equal(follower.step(1 + PERIOD), robot.home)
+
+
+@pytest.mark.parametrize(
+    ("times", "positions", "cause"),
+    [
+        ([1], [[np.nan] * 23], "NaN"),
+        ([np.inf], [[0] * 23], "infinity"),
+        ([1], [[0] * 22], "23 positions"),
+        ([2, 1], [[0] * 23] * 2, "increase"),
+    ],
+)
+def test_malformed_targets_are_rejected(robot, times, positions, cause):
+    follower = TargetFollower(robot, robot.home, PERIOD)
+    with pytest.raises(SkillWeaveError, match=cause):
+        follower.submit(JointTargets(np.array(times), np.array(positions)), now=0)
+    np.testing.assert_array_equal(follower.step(PERIOD), robot.home)

@@ -1,0 +1,136 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from skillweave.project import Project, find_config, load_preset
+from skillweave_core.episode import read_frames
+from skillweave_core.masks import EpisodeMasks
+from skillweave_policy.preset import Budget
+from skillweave_policy.training import fit as fitting
+from skillweave_policy.training.dataset import DatasetSource
+from skillweave_policy.training.task import TaskTrainer
+
+TINY = Path(__file__).parent / "data" / "tiny.yaml"
+
+
+def pipeline(skillweave, root):
+    options = ("--demonstrations", 2, "--episodes", 1, "--preset", TINY, "--data", root)
+    return skillweave("pipeline", root / "task.yaml", *options, "--json")
+
+
+@pytest.fixture(scope="module")
+def made(skillweave, tmp_path_factory):
+    root = tmp_path_factory.mktemp("pipeline")
+    text = find_config("tasks", "nut").read_text().replace("time_limit_s: 40", "time_limit_s: 22")
+    (root / "task.yaml").write_text(text.replace("vision: mask", "vision: raw", 1))
+    return root, json.loads(pipeline(skillweave, root).stdout)
+
+
+@pytest.fixture
+def copy(made, tmp_path):
+    shutil.copytree(made[0], tmp_path, dirs_exist_ok=True)
+    return Project.open(str(tmp_path / "task.yaml"), tmp_path)
+
+
+def source(project, subtask):
+    preset = load_preset(str(TINY))
+    return DatasetSource(project.folder, subtask, project.robot, project.task.objects, 32, preset.timing)
+
+
+def test_untrained_policies_are_reported_as_failing(made):
+    result = made[1]
+    assert result["end_to_end"] == result["composition_efficiency"] == 0
+    assert list(result["subtasks"]) == ["reach", "unscrew", "place"]
+    assert result["subtasks"]["unscrew"] == 0
+
+
+def test_episodes_run_at_30_hz_with_masks_that_fit_their_images(copy):
+    episode = copy.folder.episodes("unscrew")[0]
+    frames, masks = list(read_frames(episode, copy.robot)), EpisodeMasks(copy.folder.masks(episode))
+    np.testing.assert_allclose(np.diff([frame.stamp for frame in frames]), 1 / 30, atol=1e-5)
+    for frame in frames[::20]:
+        nut = frame.images["wrist"][masks.at("wrist", frame.stamp, "nut") > 0].astype(int)
+        assert len(nut) > 50 and (nut[:, 0] > 4 * nut[:, 2]).all()
+
+
+def test_a_training_row_is_labelled_with_the_commands_that_follow_it(copy):
+    data = source(copy, "reach").load()
+    frames = list(read_frames(copy.folder.episodes("reach")[0], copy.robot))
+    index = int(np.argmin([np.abs(frame.joints - data.joints[15]).max() for frame in frames]))
+    following = [frame.commands for frame in frames[index + 1 : index + 13]]
+    np.testing.assert_allclose(data.future[15], following, atol=1e-4)
+    assert data.remaining_s[15] == pytest.approx(frames[-1].stamp - frames[index].stamp)
+
+
+def test_a_second_run_redoes_only_what_is_missing(skillweave, copy):
+    def times():
+        files = [*copy.folder.root.glob("[ep]*/**/*.*"), *copy.folder.root.glob("masks/*/*")]
+        return {path: path.stat().st_mtime_ns for path in files}
+
+    before = times()
+    shutil.rmtree(copy.folder.policies / "place")
+    pipeline(skillweave, copy.folder.root.parent)
+    assert {path.parent.name for path, time in times().items() if before[path] != time} == {"place"}
+
+
+def test_changed_demonstrations_leave_no_stale_cache_or_policy(skillweave, copy):
+    rows = len(source(copy, "reach").load())
+    card = (copy.folder.policies / "reach/model.json").read_text()
+    where = (copy.task_file, "--data", copy.folder.root.parent)
+    skillweave("collect", *where, "--subtask", "reach", "--demonstrations", 3)
+    assert "skillweave label" in skillweave("train", *where, "--preset", TINY, succeeds=False).stderr
+    skillweave("label", *where)
+    trainer = TaskTrainer(copy.task, copy.robot, copy.folder, load_preset(str(TINY)), seed=0)
+    trainer.train(copy.task.subtasks[:1])
+    assert len(source(copy, "reach").load()) > rows
+    retrained = json.loads((copy.folder.policies / "reach/model.json").read_text())
+    assert len(retrained["start_states"]) == len(json.loads(card)["start_states"]) + 1
+
+
+def test_interrupted_training_ends_exactly_as_unbroken_training(tmp_path, monkeypatch):
+    monkeypatch.setattr(fitting, "CHECKPOINT_INTERVAL_S", 0)
+
+    def train(checkpoint, interrupt_after=None):
+        torch.manual_seed(0)
+        network, steps = torch.nn.Linear(3, 1), []
+
+        def loss():
+            if len(steps) == interrupt_after:
+                raise KeyboardInterrupt
+            steps.append(inputs := torch.randn(8, 3))
+            return (network(inputs)[:, 0] - inputs.sum(1)).square().mean()
+
+        fitting.fit(network, loss, Budget(steps=60, batch=8, learning_rate=0.1), checkpoint, "", 0)
+        return network.weight.detach(), len(steps)
+
+    unbroken, _ = train(tmp_path / "unbroken.pt")
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "broken.pt", interrupt_after=25)
+    resumed, steps = train(tmp_path / "broken.pt")
+    assert steps == 35 and torch.equal(resumed, unbroken)
+    torch.testing.assert_close(unbroken, torch.ones(1, 3), atol=0.15, rtol=0)
+
+
+def test_without_pretrained_weights_the_pipeline_says_what_to_do_first(skillweave, tmp_path):
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
+    result = skillweave("pipeline", "nut", "--data", tmp_path / "data", succeeds=False, **offline)
+    assert "pretrained: null" in result.stderr
+    assert not (tmp_path / "data").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        (["eval", "nut"], "--bundled"),
+        (["eval", "nuts"], "shipped tasks: nut"),
+        (["label", "nut"], "skillweave collect"),
+        (["collect", "nut", "--subtask", "grab"], "reach, unscrew, place"),
+        (["run", "nut", "--bundled", "--backend", "moon"], "Use: sim"),
+    ],
+)
+def test_mistakes_get_a_remedy(skillweave, tmp_path, arguments, remedy):
+    assert remedy in skillweave(*arguments, "--data", tmp_path, succeeds=False).stderr

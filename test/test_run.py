@@ -1,0 +1,65 @@
+"""`skillweave run` from start to finish, and its report in a real browser."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+
+@pytest.fixture(scope="module")
+def result(skillweave, tmp_path_factory):
+    data = tmp_path_factory.mktemp("run") / "it's \"my\" data: #1 é"
+    arguments = ("--bundled", "--episodes", 2, "--json", "--data", data)
+    return json.loads(skillweave("run", "nut", *arguments).stdout)
+
+
+def test_the_task_is_done_on_the_graph(result):
+    assert [rollout["seed"] for rollout in result["rollouts"]] == [0, 1]
+    done = {"reach": True, "unscrew": True, "place": True}
+    assert done in [rollout["achieved"] for rollout in result["rollouts"]]
+
+
+def test_the_report_plays_and_seeks_without_fetching_anything(result):
+    chromium = shutil.which("chromium") or shutil.which("google-chrome")
+    if chromium is None and not os.environ.get("CI"):
+        pytest.skip("This needs a browser: sudo apt-get install chromium")
+    rollout = next(r for r in result["rollouts"] if all(r["achieved"].values()))
+    address, requests, errors = Path(rollout["report"]).as_uri(), [], []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(address)
+        page.wait_for_function("video.currentTime > 0.1 && video.videoWidth == 1024")
+        expect(page.locator("h1")).to_have_text("nut: succeeded")
+        expect(page.locator("svg .score")).to_have_count(2)
+        expect(page.locator("svg .threshold")).to_have_count(2)
+        page.evaluate("video.pause()")
+        page.locator("svg text", has_text="place").click()
+        assert page.evaluate("video.currentTime / video.duration") > 0.7
+    assert not errors
+    assert len([url for url in requests if not url.startswith("data:")]) == 1
+
+
+@pytest.mark.parametrize(
+    ("number", "cue"),
+    [(signal.SIGINT, "reach: "), (signal.SIGINT, "Starting"), (signal.SIGKILL, "Starting")],
+)
+def test_no_process_outlives_the_command(tmp_path, number, cue):
+    command = [sys.executable, "-m", "skillweave", "demo", "--data", tmp_path]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **pipes, start_new_session=True) as demo:
+        assert any(cue in line for line in demo.stdout)
+        nodes = psutil.Process(demo.pid).children(recursive=True)
+        os.killpg(demo.pid, number)
+        _, errors = demo.communicate(timeout=30)  # returns once every node has closed the pipes
+    assert len(nodes) >= 7 and "Traceback" not in errors
+    _, left = psutil.wait_procs(nodes, timeout=3)
+    assert all(node.status() == psutil.STATUS_ZOMBIE for node in left)

@@ -1,0 +1,137 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skillweave_core.frames import Frame
+from skillweave_core.task import Steering, Subtask
+from skillweave_policy.planning import Plan
+from skillweave_policy.preset import Timing
+from skillweave_policy.sequencer import Code, Sequencer, Stage
+from skillweave_policy.steering import StartStates, predicted_endpoints
+
+TIMING = Timing(committed_ticks=4, chunk_ticks=12, replan_ticks=6)
+
+
+@given(st.integers(0, 2**31), st.integers(1, 8))
+def test_scores_and_threshold_match_brute_force(robot, seed, neighbours):
+    rng = np.random.default_rng(seed)
+    starts, queries = robot.home + rng.normal(0, 0.1, (2, 20, 23))
+    states = StartStates(robot, starts, Steering(neighbours=neighbours, quantile=0.8))
+
+    def sorted_distances(points):
+        offsets = states.normalised(points)[:, None] - states.normalised(starts)
+        return np.sort(np.linalg.norm(offsets, axis=2))
+
+    expected = sorted_distances(queries)[:, :neighbours].mean(axis=1)
+    np.testing.assert_allclose(states.score(queries), expected)
+    left_out = sorted_distances(starts)[:, 1 : neighbours + 1].mean(axis=1)
+    assert states.threshold == pytest.approx(np.quantile(left_out, 0.8))
+
+
+def test_the_score_is_smooth_where_roll_wraps_around(robot):
+    states = StartStates(robot, np.array([robot.home] * 3), Steering())
+    tilt = 0.01 * np.eye(23)[4]
+    left, right = states.score(np.array([robot.home - tilt, robot.home + tilt]))
+    assert 0 < left < 0.2 and right == pytest.approx(left, rel=0.05)
+
+
+def test_pressing_fingers_are_expected_to_stop_short(robot):
+    commands = robot.home + 0.1
+    endpoint = predicted_endpoints(robot, commands[None], robot.home, commands)[0]
+    np.testing.assert_allclose(endpoint, robot.home + robot.per_joint(arm=0.1, hand=0))
+
+
+class Bench:
+    """A perfect robot, and a policy whose candidates nudge joint 1 at random."""
+
+    def __init__(self, robot, steering=True, successor_at=0.15, **settings):
+        self.robot, self.now, self.joints = robot, 0.0, robot.home
+        self.requests, self.decisions, self.path = [], [], []
+        starts = robot.home + np.outer(successor_at + np.linspace(-0.02, 0.02, 9), np.eye(23)[0])
+        common = {"modality": "teleop", "object": "nut", "vision": "raw", "time_limit_s": 8}
+        first = Subtask(name="first", steering=Steering(threshold=0.3, **settings), **common)
+        stages = [
+            Stage(first, TIMING, StartStates(robot, starts, first.steering)),
+            Stage(Subtask(name="second", **common), TIMING, None),
+        ]
+        self.sequencer = Sequencer(robot, stages, self.frame(), steering, seed=0)
+
+    def frame(self):
+        return Frame(self.now, {}, self.joints, self.joints)
+
+    def plan(self, request, remaining_s):
+        nudges = np.random.default_rng(request.seed).normal(0, 0.003, request.candidates)
+        ramps = nudges[:, None, None] * np.arange(1, 13)[:, None] * np.eye(23)[0]
+        return Plan(request.committed[-1] + ramps, remaining_s, {})
+
+    def run(self, remaining_s=lambda now: 0.0, delay_ticks=0):
+        due = None
+        while self.sequencer.outcome is None:
+            if request := self.sequencer.observe(self.frame()):
+                self.requests.append(request)
+                due = len(self.path) + delay_ticks
+            if due == len(self.path):
+                plan = self.plan(self.requests[-1], remaining_s(self.requests[-1].stamp))
+                self.decisions.append(self.sequencer.accept(plan, self.now))
+            targets = self.sequencer.targets(self.now)
+            self.now += self.robot.period
+            self.joints = targets.at(self.now) if len(targets.times) else self.joints
+            self.path.append(self.joints)
+        return next((decision for decision in self.decisions if decision.ended), None)
+
+
+def test_steering_ends_a_subtask_among_the_next_ones_start_states(robot):
+    bench = Bench(robot)
+    handover = bench.run()
+    assert bench.decisions[0].score > 3 * handover.threshold
+    assert handover.score <= handover.threshold and handover.stamp < 2.5
+    assert bench.sequencer.outcome.message == "Every sub-task ended."
+    assert {request.candidates for request in bench.requests if request.subtask == "second"} == {1}
+
+
+@pytest.mark.parametrize("switched_off", [{"steering": False}, {"enabled": False}])
+def test_without_steering_the_handover_is_immediate_and_said_to_be_unfamiliar(robot, switched_off):
+    bench = Bench(robot, **switched_off)
+    handover = bench.run()
+    assert handover.stamp < 0.3 and handover.score > handover.threshold
+    assert {request.candidates for request in bench.requests} == {1}
+    assert "second began with its score above the threshold" in bench.sequencer.outcome.message
+
+
+def test_steering_starts_with_the_terminal_phase_and_stops_at_the_horizon(robot):
+    bench = Bench(robot, successor_at=1.0, horizon_s=1.0)
+    handover = bench.run(lambda now: 2.0 if now < 1.9 else 0.0)
+    assert handover.stamp == pytest.approx(3.0, abs=0.21)
+    steered = [request.stamp for request in bench.requests if request.candidates == 16]
+    assert steered[0] == pytest.approx(2.2) and steered[-1] == handover.stamp
+
+
+def test_one_false_alarm_ends_nothing_and_the_time_limit_stops_the_robot(robot):
+    bench = Bench(robot, steering=False)
+    assert bench.run(lambda now: 0.0 if 0.9 < now < 1.1 else 2.0) is None
+    assert bench.sequencer.outcome.code == Code.TIME_LIMIT
+    assert bench.now == pytest.approx(8, abs=0.3)
+    assert len(bench.sequencer.targets(bench.now).times) == 0
+
+
+@pytest.mark.parametrize("delay_ticks", [1, 4])
+def test_motion_does_not_depend_on_how_long_plans_take(robot, delay_ticks):
+    prompt, delayed = Bench(robot), Bench(robot)
+    prompt.run()
+    delayed.run(delay_ticks=delay_ticks)
+    ticks = len(prompt.path) - 1
+    np.testing.assert_allclose(delayed.path[:ticks], prompt.path[:ticks], atol=1e-9)
+
+
+def test_silence_ends_the_task_and_names_its_source(robot):
+    blind = Bench(robot)
+    blind.sequencer.check_liveness(1.0, "/camera/wrist")
+    assert blind.sequencer.outcome.code == Code.STALE_OBSERVATION
+    assert "/camera/wrist" in blind.sequencer.outcome.message
+
+    unanswered = Bench(robot)
+    for unanswered.now in (0.0, 3.0):
+        unanswered.sequencer.observe(unanswered.frame())
+    unanswered.sequencer.check_liveness(3.0, "")
+    assert unanswered.sequencer.outcome.code == Code.POLICY_FAILED
