@@ -24,7 +24,8 @@ def streams(robot, rng):
     names = [robot.joint_names[index] for index in order]
     for topic in (robot.topics.joint_states, robot.topics.joint_commands):
         messages[topic] = [
-            BAG_MESSAGES.joint_state(stamp, names, stamp + order) for stamp in 100 + np.arange(80) / 100
+            BAG_MESSAGES.joint_state(stamp, names, stamp + order)
+            for stamp in 100 + np.arange(80) / 100
         ]
     return messages
 

@@ -97,7 +97,9 @@ def test_the_graph_and_the_evaluation_agree(client, project, bundled, twin, came
     on_graph = client.watch(15)[-1]
 
     rollout = roll_out(twin, cameras, Models(project, bundled), project.task.subtasks[:1], True, 7)
-    assert client.feedback[0].remaining_s == pytest.approx(rollout.decisions[0].remaining_s, abs=0.02)
+    assert client.feedback[0].remaining_s == pytest.approx(
+        rollout.decisions[0].remaining_s, abs=0.02
+    )
     pinch_points = [twin.scene.grip.pose(joints)[:3] for joints in (on_graph, twin.commands)]
     np.testing.assert_allclose(*pinch_points, atol=0.012)
 
@@ -156,7 +158,9 @@ def test_targets_from_any_node_pass_the_limiter(client, robot):
 
 
 def test_every_socket_is_on_loopback(client):
-    connections = [c for p in client.processes.values() for c in psutil.Process(p.pid).net_connections()]
+    connections = [
+        c for p in client.processes.values() for c in psutil.Process(p.pid).net_connections()
+    ]
     assert {connection.laddr.ip for connection in connections} == {"127.0.0.1"}
 
 

@@ -12,13 +12,16 @@ from skillweave.project import load_preset
 from skillweave.rollout import Models, roll_out
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import resized
+from skillweave_core.kinematics import Kinematics
 from skillweave_policy.cards import PolicyCard
+from skillweave_policy.inputs import tool_features
 from skillweave_policy.models.diffusion import Normaliser, PolicyNetwork
 from skillweave_policy.models.vision import attention_loss, mask_geometry
 from skillweave_policy.planning import PlanRequest
 from skillweave_policy.policy import Policy
 from skillweave_policy.storage import save_model
 from skillweave_policy.training.augment import painted_outside, shifted
+from skillweave_policy.training.mistakes import Motion, with_displaced_arm
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +34,9 @@ def asked(models, twin, cameras):
     twin.reset_for_rollout("unscrew", 0)
     frame = models.observe(twin, cameras)
     committed = np.tile(frame.commands, (4, 1))
-    return PlanRequest("unscrew", 0, frame.images, frame.masks["nut"], frame.joints, committed, 16, 0)
+    return PlanRequest(
+        "unscrew", 0, frame.images, frame.masks["nut"], frame.joints, committed, 16, 0
+    )
 
 
 @given(st.integers(0, 2**31))
@@ -72,8 +77,27 @@ def test_augmentation_keeps_the_object_under_its_mask(seed):
     assert painted[masks == 0].any()
 
 
+@given(st.integers(0, 2**31))
+def test_a_displaced_arm_agrees_with_its_tool_pose_and_keeps_its_height(robot, seed):
+    torch.manual_seed(seed)
+    kinematics, home = Kinematics(robot), torch.tensor(robot.home[None])
+    points = kinematics.outer_points(robot.home)
+    tool = torch.tensor(tool_features(kinematics, robot.home)[None])
+    moved = with_displaced_arm(
+        Motion(tool, home, home.repeat(1, 4, 1), home.repeat(1, 60, 1)),
+        torch.tensor(kinematics.jacobian(robot.home)[None]),
+        torch.tensor(points[1:].mean(axis=0) - points[0])[None],
+    )
+    joints, recovered = moved.joints[0].numpy(), moved.chunk[0, -1].numpy()
+    np.testing.assert_allclose(moved.tool[0], tool_features(kinematics, joints), atol=0.02)
+    assert abs((kinematics.outer_points(joints) - points)[1:, 2].mean()) < 0.01
+    np.testing.assert_allclose(tool_features(kinematics, recovered)[3:], tool[0, 3:], atol=0.02)
+
+
 @pytest.mark.parametrize(("preset", "vision"), [("paper", "mask_paper"), ("cpu", "raw")])
-def test_other_presets_and_vision_modes_save_load_and_plan(models, asked, robot, tmp_path, preset, vision):
+def test_other_presets_and_vision_modes_save_load_and_plan(
+    models, asked, robot, tmp_path, preset, vision
+):
     settings = load_preset(preset)
     changes = {name: getattr(settings, name) for name in ("image_size", "model", "timing")}
     card = models.policies["unscrew"].card.model_copy(update={**changes, "vision": vision})

@@ -38,7 +38,9 @@ def copy(made, tmp_path):
 
 def source(project, subtask):
     preset = load_preset(str(TINY))
-    return DatasetSource(project.folder, subtask, project.robot, project.task.objects, 32, preset.timing)
+    return DatasetSource(
+        project.folder, subtask, project.robot, project.task.objects, 32, preset.timing
+    )
 
 
 def test_untrained_policies_are_reported_as_failing(made):
@@ -82,7 +84,9 @@ def test_changed_demonstrations_leave_no_stale_cache_or_policy(skillweave, copy)
     card = (copy.folder.policies / "reach/model.json").read_text()
     where = (copy.task_file, "--data", copy.folder.root.parent)
     skillweave("collect", *where, "--subtask", "reach", "--demonstrations", 3)
-    assert "skillweave label" in skillweave("train", *where, "--preset", TINY, succeeds=False).stderr
+    assert (
+        "skillweave label" in skillweave("train", *where, "--preset", TINY, succeeds=False).stderr
+    )
     skillweave("label", *where)
     trainer = TaskTrainer(copy.task, copy.robot, copy.folder, load_preset(str(TINY)), seed=0)
     trainer.train(copy.task.subtasks[:1])

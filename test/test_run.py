@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 @pytest.fixture(scope="module")
 def result(skillweave, tmp_path_factory):
-    data = tmp_path_factory.mktemp("run") / "it's \"my\" data: #1 é"
+    data = tmp_path_factory.mktemp("run") / 'it\'s "my" data: #1 é'
     arguments = ("--bundled", "--episodes", 2, "--json", "--data", data)
     return json.loads(skillweave("run", "nut", *arguments).stdout)
 

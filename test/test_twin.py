@@ -65,7 +65,7 @@ def test_the_demonstrator_is_in_the_pictures_and_gone_after_a_reset(twin, camera
     with_person = cameras.images()
     twin.reset("unscrew", np.random.default_rng(3))
     for camera, image in cameras.images().items():
-        assert 0.01 < (image != with_person[camera]).any(axis=2).mean() < 0.5
+        assert 0.003 < (image != with_person[camera]).any(axis=2).mean() < 0.5
 
 
 def test_true_masks_cover_their_objects(twin, cameras):

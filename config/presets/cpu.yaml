@@ -15,7 +15,7 @@ timing: {committed_ticks: 4, chunk_ticks: 12, replan_ticks: 6}
 training:
   pretrained: timm/resnet18.a1_in1k
   whole_network: {steps: 500, batch: 24, learning_rate: 2e-3}
-  frozen_encoder: {steps: 9000, batch: 128, learning_rate: 2e-3}
+  frozen_encoder: {steps: 5000, batch: 128, learning_rate: 2e-3}
   frozen_samples: 24000
 
 mask_predictor:

@@ -22,7 +22,7 @@ _models: dict[Path, "Models"] = {}
 def evaluate(
     project: Project, policies: Path, episodes: int, seed: int, steering: bool
 ) -> dict[str, Any]:
-    """The JSON of `skillweave eval`. Episode i uses the seed `seed + i`, as `skillweave run` does."""
+    """The JSON of `skillweave eval`. Episode i has the seed `seed + i`, as on the graph."""
     scene_for(project.task)
     load_stages(project.robot, project.task.subtasks, policies)  # refuse bad policies at once
     work = partial(_episode, project, policies, steering)

@@ -6,7 +6,6 @@ import signal
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-
 from typing import TypeVar
 
 import cv2
@@ -19,7 +18,8 @@ from skillweave_sim.scene import Scene
 from skillweave_sim.twin import Twin
 
 MAX_WORKERS = 8
-Job, Result = TypeVar("Job"), TypeVar("Result")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 _twins: dict[str, tuple[Twin, Cameras]] = {}
 

@@ -70,18 +70,23 @@ class Kinematics:
         self._place(joints)
         return np.array(self._data.site_xpos)
 
+    def jacobian(self, joints: Floats) -> Floats:
+        """The tool's linear and angular velocity in the base frame, per arm joint: (6, arm)."""
+        self._place(joints)
+        mujoco.mj_comPos(self._model, self._data)
+        full = np.empty((6, self._model.nv))
+        mujoco.mj_jacSite(self._model, self._data, full[:3], full[3:], self._tool)
+        return full[:, self._addresses[self._arm]]
+
     def move_tool(self, joints: Floats, goal: Pose, iterations: int = 2) -> Floats:
         """Step the arm towards a tool pose by damped least squares. The elbow drifts homewards."""
         joints = joints.copy()
-        jacobian = np.empty((6, self._model.nv))
         turn = np.empty(3)
         for _ in range(iterations):
             pose = self.tool_pose(joints)
-            mujoco.mj_comPos(self._model, self._data)
-            mujoco.mj_jacSite(self._model, self._data, jacobian[:3], jacobian[3:], self._tool)
             mujoco.mju_subQuat(turn, goal.quat, pose.quat)
             error = np.concatenate([goal.position - pose.position, pose.rotation @ turn])
-            arm = jacobian[:, self._addresses[self._arm]]
+            arm = self.jacobian(joints)
             homeward = IK_HOMEWARD_GAIN * (self._arm_home - joints[self._arm])
             gram = arm @ arm.T + IK_DAMPING * np.eye(6)
             step = homeward + arm.T @ np.linalg.solve(gram, error - arm @ homeward)

@@ -58,7 +58,7 @@ class Finger(Settings):
 
 class Hand(JointGroup):
     mount: Placement
-    fingers: tuple[Finger, ...]
+    fingers: tuple[Finger, ...] = Field(min_length=1)
 
 
 class Topics(Settings):

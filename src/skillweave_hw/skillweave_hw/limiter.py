@@ -47,22 +47,20 @@ class Limiter:
         change = np.clip(velocity - self.velocity, -self._max_change, self._max_change)
         return np.asarray(self.velocity + change)
 
-    def _stopping_distance(self, speed: Floats) -> Floats:
-        """Travel during one period at `speed` and the braking periods after it."""
-        periods = np.floor(speed / self._max_change)
-        return np.asarray(self._period * (periods + 1) * (speed - periods * self._max_change / 2))
-
     def _speed_to_stop_within(self, distance: Floats) -> Floats:
-        """The inverse of `_stopping_distance`."""
+        """The speed for this period from which braking in the next ones covers `distance`."""
         periods = np.floor(np.sqrt(0.25 + 2 * distance / (self._period * self._max_change)) - 0.5)
         return np.asarray(distance / self._period / (periods + 1) + periods * self._max_change / 2)
 
     def _would_leave_workspace(self, velocity: Floats) -> bool:
-        rest = self.position + np.sign(velocity) * self._stopping_distance(np.abs(velocity))
-        excess = self._distance_outside(rest)
+        """Whether this period, or the hardest braking after it, takes any point outside."""
+        periods = np.arange(max(1, np.ceil((np.abs(velocity) / self._max_change).max())))
+        speeds = np.maximum(np.abs(velocity) - periods[:, None] * self._max_change, 0)
+        path = self.position + np.sign(velocity) * self._period * speeds.cumsum(axis=0)
+        excess = self._distance_outside(path)
         # A robot that starts outside may move, but no further out.
-        return bool(excess.any() and (excess > self._distance_outside(self.position)).any())
+        return bool(excess.any() and (excess > self._distance_outside(self.position[None])).any())
 
-    def _distance_outside(self, joints: Floats) -> Floats:
-        points = self._kinematics.outer_points(joints)
+    def _distance_outside(self, path: Floats) -> Floats:
+        points = np.array([self._kinematics.outer_points(joints) for joints in path])
         return np.asarray(np.abs(points - np.clip(points, *self._box)))

@@ -16,7 +16,7 @@ from skillweave_sim.demonstration import demonstrate
 from skillweave_sim.teacher import Teacher
 from skillweave_sim.twin import Twin
 
-# A JointState whose positions are the twin's snapshot and whose name, if any, is the teacher's seed.
+# A JointState: its positions are the twin's snapshot, and its name, if any, is the teacher's seed.
 TRUE_STATE_TOPIC = "/twin/true_state"
 MAX_ATTEMPTS = 10
 

@@ -1,5 +1,6 @@
-"""The xArm7 and LEAP Hand as a MuJoCo model: shapes, masses and servos on the robot file's chain."""
+"""The xArm7 and LEAP Hand in MuJoCo: shapes, masses and servos on the robot file's chain."""
 
+from itertools import pairwise
 from typing import Any
 
 import mujoco
@@ -110,7 +111,7 @@ def _add_arm(spec: mujoco.MjSpec, robot: Robot) -> None:
         body.mass, body.ipos, body.inertia = mass, MM * np.array(centre), [inertia] * 3
         body.explicitinertial = True
     for link, (radius, points) in ARM_TUBES.items():
-        for ends in zip(points, points[1:], strict=False):
+        for ends in pairwise(points):
             _add_shape(
                 spec.body(link),
                 type=Shape.mjGEOM_CAPSULE,

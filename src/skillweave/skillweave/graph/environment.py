@@ -89,7 +89,8 @@ def _build(prefix: Path) -> None:
                 command, env=os.environ | found_in, capture_output=True, text=True
             )
             if step.returncode:
+                output = (step.stdout + step.stderr)[-3000:]
                 raise SkillWeaveError(
-                    f"Building the ROS 2 interfaces failed:\n{(step.stdout + step.stderr)[-3000:]}\n"
+                    f"Building the ROS 2 interfaces failed:\n{output}\n"
                     "Check that the Python headers are installed: sudo apt-get install python3-dev"
                 )

@@ -14,8 +14,8 @@ from skillweave_msgs.action import ExecuteTask
 from skillweave_msgs.msg import SteeringState
 from skillweave_msgs.srv import JudgeSubtask, ResetTwin
 
-from skillweave.report.page import write_report
 from skillweave.graph.description import RESULTS_FILE
+from skillweave.report.page import write_report
 from skillweave.results import Rollout, run_summary, verdict
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import Frame, FrameAssembler

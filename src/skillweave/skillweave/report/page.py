@@ -4,6 +4,7 @@ import base64
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import jinja2
@@ -63,7 +64,7 @@ def _spans(rollout: Rollout, origin: float) -> list[Span]:
         if own := [decision for decision in rollout.decisions if decision.subtask == name]:
             terminal = [
                 (decision.stamp - origin, following.stamp - origin)
-                for decision, following in zip(own, own[1:], strict=False)
+                for decision, following in pairwise(own)
                 if decision.terminal
             ]
             scored = [decision for decision in own if math.isfinite(decision.score)]

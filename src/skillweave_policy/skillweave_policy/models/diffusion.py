@@ -11,6 +11,7 @@ from skillweave_policy.models.unet1d import ConditionalUnet1d
 from skillweave_policy.models.vision import GEOMETRY_FEATURES, VisualEncoder
 
 NOISE_LEVELS = 100
+DROPOUT = 0.1
 # The least spread that normalisation assumes, since idle joints and fixed objects have none.
 POSITION_FLOOR, ANGLE_FLOOR, MOTION_FLOOR, ARM_STEP_FLOOR, GEOMETRY_FLOOR = (
     0.01,
@@ -83,8 +84,10 @@ class PolicyNetwork(nn.Module):
         self.fusion = nn.Sequential(
             nn.Linear(inputs, width),
             nn.SiLU(),
+            nn.Dropout(DROPOUT),
             nn.Linear(width, width),
             nn.SiLU(),
+            nn.Dropout(DROPOUT),
             nn.Linear(width, width),
         )
         self.progress = nn.Sequential(nn.SiLU(), nn.Linear(width, 64), nn.SiLU(), nn.Linear(64, 1))

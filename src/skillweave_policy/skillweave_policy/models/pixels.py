@@ -10,7 +10,7 @@ def standardised(images: Tensor) -> Tensor:
     """RGB (batch, height, width, 3) from 0 to 255, as (batch, 3, height, width) for a network."""
     mean, std = 255 * torch.tensor([IMAGENET_MEAN, IMAGENET_STD], device=images.device)
     # The permutation leaves the memory channels-last, which is the fast layout for convolutions.
-    return ((images - mean) / std).permute(0, 3, 1, 2)
+    return torch.permute((images - mean) / std, (0, 3, 1, 2))
 
 
 def coordinates(size: int, device: torch.device) -> Tensor:

@@ -56,7 +56,9 @@ class _Level(nn.Module):
 
 
 class ConditionalUnet1d(nn.Module):
-    def __init__(self, joints: int, ticks: int, noise_levels: int, architecture: Architecture) -> None:
+    def __init__(
+        self, joints: int, ticks: int, noise_levels: int, architecture: Architecture
+    ) -> None:
         super().__init__()
         widths = architecture.unet_channels
         self.noise_level = nn.Embedding(noise_levels, architecture.condition_features)

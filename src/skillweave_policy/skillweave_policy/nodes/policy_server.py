@@ -1,4 +1,4 @@
-"""Serves one sub-task's policy. Requests carry their observation, so an idle server costs nothing."""
+"""Serves one sub-task's policy. Requests carry their observation, so idling costs nothing."""
 
 from pathlib import Path
 

@@ -21,7 +21,7 @@ from skillweave_core.targets import JointTargets
 from skillweave_policy.inputs import stack_views, tool_features
 from skillweave_policy.preset import Timing
 
-CACHE_VERSION = 1
+CACHE_VERSION = 2
 IDLE_MOTION = 0.01  # rad; a demonstration begins when some command has moved this far
 
 
@@ -33,6 +33,8 @@ class Dataset:
     masks: Pixels  # (n, objects, views, size, size)
     joints: Floats  # (n, joints), measured
     tool: Floats  # (n, 9)
+    jacobian: Floats  # (n, 6, arm joints), of the tool
+    fingertips: Floats  # (n, 3), their centre's offset from the tool
     future: Floats  # (n, committed + chunk ticks, joints), the commands from the next tick on
     remaining_s: Floats  # (n,)
     position: NDArray[np.int64]  # (n,), the row's number within its episode
@@ -119,11 +121,14 @@ class DatasetSource:
         path = JointTargets(times[lead:].copy(), commands[start:])
         times[:lead] = self.robot.period * np.arange(-lead, 0)
         ahead = self.robot.period * np.arange(1, lead + self.timing.chunk_ticks + 1)
+        points = np.array([kinematics.outer_points(row) for row in joints[kept]])
         return Dataset(
             images=images[kept],
             masks=masks[kept],
             joints=joints[kept].astype(np.float32),
             tool=np.array([tool_features(kinematics, row) for row in joints[kept]], np.float32),
+            jacobian=np.array([kinematics.jacobian(row) for row in joints[kept]], np.float32),
+            fingertips=(points[:, 1:].mean(axis=1) - points[:, 0]).astype(np.float32),
             future=path.at(times[:, None] + ahead).astype(np.float32),
             remaining_s=(times[-1] - times).astype(np.float32),
             position=np.arange(len(kept)),

@@ -19,6 +19,7 @@ from skillweave_policy.storage import best_device
 from skillweave_policy.training.augment import painted_outside, relit, shifted
 from skillweave_policy.training.dataset import Dataset
 from skillweave_policy.training.fit import fit, mixed_precision
+from skillweave_policy.training.mistakes import Motion, with_displaced_arm, with_stray_commands
 from skillweave_policy.training.pretrained import find_pretrained, load_pretrained
 
 NOISE_DRAWS = 4
@@ -26,12 +27,10 @@ ATTENTION_WEIGHT, PROGRESS_WEIGHT = 0.05, 0.3
 STATISTICS_ROWS = 1000
 FEATURE_BATCH = 32
 LOST_MASK_SHARE, BLIND_SHARE = 0.02, 0.3
-# Standard deviations of what is added to the inputs. Angles are in radians.
-GEOMETRY_NOISE, VISUAL_NOISE = 0.004, 0.3
-ARM_NOISE, HAND_NOISE = 0.004, 0.015
-# A hundred episodes can be told apart by exactly where the arm stands, and then learnt by heart.
-ARM_POSE_NOISE, TOOL_NOISE = 0.03, (0.006, 0.006, 0.001, *[0.005] * 6)
-RECOVERY_TICKS = 6
+VISUAL_NOISE = 0.3  # of each stored feature's own spread
+# Noise on mask geometry, in half-widths of the image: for a large mask, and for one that covers
+# `TINY_MASK` of the image or less. A few pixels are the least reliable, and the easiest to hide.
+GEOMETRY_NOISE, TINY_MASK_NOISE, TINY_MASK = 0.002, 0.05, 0.0017
 # Guided fingers run ahead of their goals, but driven ones trail them by a few ticks.
 MAX_FINGER_LAG_TICKS = 4
 
@@ -56,11 +55,13 @@ class PolicyTrainer:
         self._fit_normalisation()
         frames = len(self._data)
         self._train_whole(settings.whole_network.for_frames(frames), work / "whole.pt", seed)
-        network.eval()
+        network.encoder.eval().requires_grad_(False)
         if settings.frozen_encoder is not None:
             torch.manual_seed(seed)
             features = self._stored_features(settings.frozen_samples)
-            self._refine(features, settings.frozen_encoder.for_frames(frames), work / "frozen.pt", seed + 1)
+            self._refine(
+                features, settings.frozen_encoder.for_frames(frames), work / "frozen.pt", seed + 1
+            )
         return network
 
     def _train_whole(self, budget: Budget, checkpoint: Path, seed: int) -> None:
@@ -81,7 +82,6 @@ class PolicyTrainer:
             return self._action_loss(rows, visual, geometry, draws=1)
 
         spread = features[1].std(0)
-        self._network.encoder.requires_grad_(False)
         fit(self._network, batch_loss, budget, checkpoint, f"refine {self._card.subtask}", seed)
 
     @torch.no_grad()
@@ -141,27 +141,26 @@ class PolicyTrainer:
         data, is_arm = self._data, self._network.is_arm
         position = torch.from_numpy(data.position[rows.numpy()])
         earlier = rows - torch.minimum(torch.randint_like(rows, self._max_lag + 1), position)
-        fingers = self._column(data.joints, earlier)
-        fingers += HAND_NOISE * torch.randn_like(fingers)
-        joints = torch.where(is_arm.bool(), self._column(data.joints, rows), fingers)
-
-        # The committed targets stray from the demonstration, and the chunk has to find its way back.
-        lead, ticks = self._card.timing.committed_ticks, self._card.timing.chunk_ticks
-        profile = torch.cat(
-            [torch.arange(1, lead + 1) / lead, (-torch.arange(1, ticks + 1) / RECOVERY_TICKS).exp()]
-        ).to(self._device)
-        error = torch.randn_like(joints) * torch.where(is_arm.bool(), ARM_NOISE, HAND_NOISE)
-        future = self._column(data.future, rows) + profile[:, None] * error[:, None]
-        elsewhere = ARM_POSE_NOISE * is_arm * torch.randn_like(joints)
-        committed, chunk = (future + elsewhere[:, None]).split([lead, ticks], dim=1)
-        tool = self._column(data.tool, rows)
-        tool += tool.new_tensor(TOOL_NOISE) * torch.randn_like(tool)
-        return self._network.state(tool, joints + elsewhere, committed), committed, chunk
+        now, lagging = self._column(data.joints, rows), self._column(data.joints, earlier)
+        future, lead = self._column(data.future, rows), self._card.timing.committed_ticks
+        joints = torch.where(is_arm.bool(), now, lagging)
+        motion = Motion(self._column(data.tool, rows), joints, future[:, :lead], future[:, lead:])
+        # Millimetres are lost in bfloat16.
+        with torch.autocast(self._device.type, enabled=False):
+            motion = with_displaced_arm(
+                with_stray_commands(motion, is_arm),
+                self._column(data.jacobian, rows),
+                self._column(data.fingertips, rows),
+            )
+        state = self._network.state(motion.tool, motion.joints, motion.committed)
+        return state, motion.committed, motion.chunk
 
     def _action_loss(self, rows: Tensor, visual: Tensor, geometry: Tensor, draws: int) -> Tensor:
         network = self._network
         state, committed, chunk = self._motion(rows)
-        geometry = geometry + GEOMETRY_NOISE * torch.randn_like(geometry)
+        tininess = TINY_MASK / geometry[..., 1:2].square().clamp(min=TINY_MASK)
+        noise = GEOMETRY_NOISE + TINY_MASK_NOISE * tininess
+        geometry = geometry + noise * torch.randn_like(geometry)
         if network.uses_geometry:
             # Learnt features suffer most when the demonstrator leaves, so they are not relied on.
             visual = visual * (torch.rand_like(visual[:, :1]) > BLIND_SHARE)

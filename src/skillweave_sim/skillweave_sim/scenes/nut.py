@@ -102,7 +102,9 @@ class NutScene(Scene):
         fingers += (-shift, shift) @ people.CLOSE + skew * people.SWING.sum(axis=0)
         joints = self._posed(above_bolt, fingers, rng)
         tips = self.kinematics.outer_points(joints)[[1, -1]]
-        self._put_nut(tips.mean(axis=0) + (0, 0, rng.uniform(0.008, 0.018)), yaw=rng.normal(0, 0.15))
+        self._put_nut(
+            tips.mean(axis=0) + (0, 0, rng.uniform(0.008, 0.018)), yaw=rng.normal(0, 0.15)
+        )
         commands = joints.copy()
         commands[self.robot.hand_slice] += rng.uniform(1.2, 2.2) * people.CLOSE.sum(axis=0)
         return Start(joints, commands)

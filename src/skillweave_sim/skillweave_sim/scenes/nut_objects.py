@@ -98,7 +98,7 @@ def _add_nut(spec: mujoco.MjSpec) -> None:
 def _add_container(spec: mujoco.MjSpec) -> None:
     container = spec.worldbody.add_body(name="container", mocap=True)
     width, height = CONTAINER_HALF_WIDTH, CONTAINER_HEIGHT / 2
-    boxes = [((0, 0, WALL), (width, width, WALL))]
+    boxes = [((0.0, 0.0, WALL), (width, width, WALL))]
     for side in (-width, width):
         boxes.append(((side, 0, height), (WALL, width + WALL, height)))
         boxes.append(((0, side, height), (width + WALL, WALL, height)))
