@@ -35,7 +35,9 @@ def measure(models, stage, twin, cameras):
         for _ in range(REPEATS):
             began = time.perf_counter()
             masks = models.masks(images)[subtask.object]
-            request = PlanRequest(subtask.name, 0, images, masks, joints, committed, CANDIDATES, seed)
+            request = PlanRequest(
+                subtask.name, 0, images, masks, joints, committed, CANDIDATES, seed
+            )
             targets = models.plan(request).chunks[:, timing.replan_ticks - 1]
             stage.successor.score(predicted_endpoints(robot, targets, joints, commands))
             times.append(1000 * (time.perf_counter() - began))

@@ -6,9 +6,7 @@ from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
 from skillweave import DEFAULT_DATA
-from skillweave.graph.description import Rollouts, execution_graph, new_run_folder
-from skillweave.graph.launch_actions import launch_actions
-from skillweave.project import Project
+from skillweave.graph.interpreter import adopt_virtual_environment
 
 ARGUMENTS = [
     ("task", "nut", None, "A shipped task, or the path of a task file."),
@@ -22,6 +20,11 @@ ARGUMENTS = [
 
 
 def _nodes(context):
+    python = adopt_virtual_environment()
+    from skillweave.graph.description import Rollouts, execution_graph, new_run_folder
+    from skillweave.graph.launch_actions import launch_actions
+    from skillweave.project import Project
+
     given = context.launch_configurations
     project = Project.open(given["task"], Path(given["data"]))
     untrained = not project.folder.policies.exists()
@@ -30,7 +33,7 @@ def _nodes(context):
     if episodes := int(given["episodes"]):
         rollouts = Rollouts(new_run_folder(project), episodes, given["steering"] == "on")
     graph = execution_graph(project, policies, given["backend"], int(given["seed"]), rollouts)
-    return launch_actions(graph)
+    return launch_actions(graph, python)
 
 
 def generate_launch_description():

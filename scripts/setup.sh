@@ -11,11 +11,12 @@ python_can 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))
     fail "SkillWeave needs Python 3.11 to 3.13. Install one, then run: PYTHON=python3.12 make demo"
 
 missing=()
+versioned=$("$python" -c 'import sys; print("python%d.%d" % sys.version_info[:2])')
 command -v c++ >/dev/null || missing+=(build-essential)
 command -v cmake >/dev/null || missing+=(cmake)
-python_can 'import ensurepip' || missing+=(python3-venv)
+python_can 'import ensurepip' || missing+=("$versioned-venv")
 python_can 'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")' ||
-    missing+=(python3-dev)
+    missing+=("$versioned-dev")
 python_can 'from ctypes import CDLL; CDLL("libEGL.so.1"); CDLL("libOpenGL.so.0")' ||
     missing+=(libegl1 libopengl0 libgl1-mesa-dri)
 [ ${#missing[@]} -eq 0 ] ||

@@ -69,7 +69,7 @@ def test_padded_bgr_rows_give_the_same_pixels():
 
 
 def write_bag(path, messages):
-    with writing_episode(path) as write:
+    with writing_episode(path, "teleop") as write:
         for topic, queue in messages.items():
             for message in queue:
                 write(topic, message.header.stamp.sec + message.header.stamp.nanosec / 1e9, message)
@@ -90,7 +90,7 @@ def test_an_episode_is_a_version_8_mcap_bag_that_reads_back(robot, tmp_path):
 
 
 def test_an_interrupted_episode_leaves_nothing(tmp_path):
-    with pytest.raises(KeyboardInterrupt), writing_episode(tmp_path / "episode"):
+    with pytest.raises(KeyboardInterrupt), writing_episode(tmp_path / "episode", "teleop"):
         raise KeyboardInterrupt
     assert not list(tmp_path.iterdir())
 
@@ -111,7 +111,7 @@ def test_a_missing_topic_and_a_cut_off_bag_are_named(robot, tmp_path):
 def test_masks_of_any_size_read_back(tmp_path_factory, height, width):
     path = tmp_path_factory.mktemp("masks") / "episode.npz"
     masks = np.random.default_rng(width).integers(0, 2, (3, 2, height, width), np.uint8) * 255
-    write_masks(path, ["nut", "cup"], [("wrist", 1e9 + i / 30, masks[i]) for i in range(3)])
+    write_masks(path, "bag", ["nut", "cup"], [("wrist", 1e9 + i / 30, masks[i]) for i in range(3)])
     np.testing.assert_array_equal(EpisodeMasks(path).at("wrist", 1e9 + 2 / 30, "cup"), masks[2, 1])
     with pytest.raises(SkillWeaveError, match="skillweave label"):
         EpisodeMasks(path).at("wrist", 1e9 + 0.05, "cup")

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from skillweave.project import Project, find_config, load_preset
+from skillweave_collect.labelling import unlabelled_episodes
 from skillweave_core.episode import read_frames
 from skillweave_core.masks import EpisodeMasks
 from skillweave_policy.preset import Budget
@@ -93,6 +94,30 @@ def test_changed_demonstrations_leave_no_stale_cache_or_policy(skillweave, copy)
     assert len(source(copy, "reach").load()) > rows
     retrained = json.loads((copy.folder.policies / "reach/model.json").read_text())
     assert len(retrained["start_states"]) == len(json.loads(card)["start_states"]) + 1
+
+
+def test_a_replaced_policy_is_kept(copy):
+    weights = (copy.folder.policies / "reach/weights.safetensors").read_bytes()
+    trainer = TaskTrainer(copy.task, copy.robot, copy.folder, load_preset(str(TINY)), seed=1)
+    trainer.train(copy.task.subtasks[:1])
+    assert (copy.folder.policies / "reach/weights.safetensors").read_bytes() != weights
+    assert next(copy.folder.replaced.glob("reach-*/weights.*")).read_bytes() == weights
+
+
+def test_an_episode_moved_into_anothers_place_is_labelled_again(copy):
+    first, second = copy.folder.episodes("reach")
+    assert unlabelled_episodes(copy.task, copy.folder) == []
+    shutil.rmtree(first)
+    second.rename(first)
+    assert unlabelled_episodes(copy.task, copy.folder) == [first]
+
+
+def test_conflicting_writes_are_refused(skillweave, copy):
+    collect = ("collect", copy.task_file, "--data", copy.folder.root.parent)
+    with copy.folder.locked():
+        assert "Another command" in skillweave(*collect, succeeds=False).stderr
+    copy.task_file.write_text(copy.task_file.read_text().replace("teleop", "kinesthetic"))
+    assert "is teleop, but the task file" in skillweave(*collect, succeeds=False).stderr
 
 
 def test_interrupted_training_ends_exactly_as_unbroken_training(tmp_path, monkeypatch):

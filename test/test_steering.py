@@ -55,7 +55,7 @@ class Bench:
             Stage(first, TIMING, StartStates(robot, starts, first.steering)),
             Stage(Subtask(name="second", **common), TIMING, None),
         ]
-        self.sequencer = Sequencer(robot, stages, self.frame(), steering, seed=0)
+        self.sequencer = Sequencer(robot, stages, self.now, steering, seed=0)
 
     def frame(self):
         return Frame(self.now, {}, self.joints, self.joints)
@@ -122,6 +122,21 @@ def test_motion_does_not_depend_on_how_long_plans_take(robot, delay_ticks):
     delayed.run(delay_ticks=delay_ticks)
     ticks = len(prompt.path) - 1
     np.testing.assert_allclose(delayed.path[:ticks], prompt.path[:ticks], atol=1e-9)
+
+
+def test_a_plan_that_comes_far_too_late_is_not_played(robot):
+    bench = Bench(robot)
+    bench.run(lambda now: 2.0, delay_ticks=20)
+    assert np.ptp(bench.path, axis=0).max() == 0
+    assert "plans came too late" in bench.sequencer.outcome.message
+
+
+def test_a_frame_from_before_the_goal_does_not_pull_the_robot_back(robot):
+    sequencer, elsewhere = Bench(robot).sequencer, robot.home + 0.5
+    assert sequencer.observe(Frame(-0.1, {}, robot.home, robot.home)) is None
+    assert len(sequencer.targets(0).times) == 0
+    request = sequencer.observe(Frame(0.02, {}, elsewhere, elsewhere))
+    np.testing.assert_array_equal(request.committed, [elsewhere] * 4)
 
 
 def test_silence_ends_the_task_and_names_its_source(robot):

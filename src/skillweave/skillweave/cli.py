@@ -89,7 +89,8 @@ def collect(
     from skillweave.demonstrations import collect
 
     project = _open(task, data)
-    collect(project, _chosen(project, only), demonstrations, seed)
+    with project.folder.locked():
+        collect(project, _chosen(project, only), demonstrations, seed)
     print(f"Episodes: {project.folder.root / 'episodes'}", file=sys.stderr)
 
 
@@ -99,7 +100,8 @@ def label(task: TaskName, data: Data = DEFAULT_DATA) -> None:
     from skillweave.demonstrations import label
 
     project = _open(task, data)
-    label(project)
+    with project.folder.locked():
+        label(project)
     print(f"Masks: {project.folder.root / 'masks'}", file=sys.stderr)
 
 
@@ -119,7 +121,8 @@ def train(
 
     from skillweave_policy.training.task import TaskTrainer
 
-    TaskTrainer(project.task, project.robot, project.folder, settings, seed).train(subtasks)
+    with project.folder.locked():
+        TaskTrainer(project.task, project.robot, project.folder, settings, seed).train(subtasks)
     print(f"Policies: {project.folder.policies}", file=sys.stderr)
 
 
@@ -201,7 +204,8 @@ def _chosen(project: "Project", names: list[str] | None) -> list["Subtask"]:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     try:
         app()
     except (SkillWeaveError, OSError) as error:

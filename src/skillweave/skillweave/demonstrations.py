@@ -6,6 +6,8 @@ from pathlib import Path
 from skillweave.project import Project
 from skillweave.workers import in_parallel, worker_twin
 from skillweave_collect.labelling import label_episode, unlabelled_episodes
+from skillweave_core.episode import recorded_modality
+from skillweave_core.errors import SkillWeaveError
 from skillweave_core.task import Subtask
 from skillweave_sim.recording import record_demonstration, true_masks
 from skillweave_sim.scenes import scene_for
@@ -17,6 +19,12 @@ def collect(project: Project, subtasks: list[Subtask], episodes: int, seed: int)
     scene_for(project.task)
     for subtask in subtasks:
         present = set(project.folder.episodes(subtask.name))
+        for episode in sorted(present):
+            if (modality := recorded_modality(episode)) not in (None, subtask.modality):
+                raise SkillWeaveError(
+                    f"{episode} is {modality}, but the task file has {subtask.modality}. Move "
+                    "those episodes away, or give the task another name."
+                )
         free = (
             i for i in range(episodes) if project.folder.episode(subtask.name, i) not in present
         )

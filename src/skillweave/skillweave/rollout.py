@@ -5,6 +5,7 @@ from pathlib import Path
 
 from skillweave.project import Project
 from skillweave.results import Rollout
+from skillweave_core.arrays import Pixels
 from skillweave_core.files import MASK_PREDICTOR
 from skillweave_core.frames import Frame
 from skillweave_core.task import Subtask
@@ -28,12 +29,15 @@ class Models:
         if self._objects:
             self._predictor = MaskPredictor(folder / MASK_PREDICTOR, robot, self._objects)
 
-    def observe(self, twin: Twin, cameras: Cameras) -> Frame:
-        """What the graph would assemble now, predicted masks included."""
-        images = cameras.images()
+    def masks(self, images: dict[str, Pixels]) -> dict[str, dict[str, Pixels]]:
+        """Predicted masks, by object and then camera."""
         found = {c: self._predictor.predict(c, images[c]) for c in images if self._predictor}
-        masks = {name: {camera: found[camera][name] for camera in found} for name in self._objects}
-        return Frame(twin.time, images, twin.joints, twin.commands, masks)
+        return {name: {camera: found[camera][name] for camera in found} for name in self._objects}
+
+    def observe(self, twin: Twin, cameras: Cameras) -> Frame:
+        """What the graph would assemble now."""
+        images = cameras.images()
+        return Frame(twin.time, images, twin.joints, twin.commands, self.masks(images))
 
     def plan(self, request: PlanRequest) -> Plan:
         return self.policies[request.subtask].plan(request)
@@ -50,7 +54,7 @@ def roll_out(
     """Run these sub-tasks in a row, from the first one's start state for this seed."""
     twin.reset_for_rollout(subtasks[0].name, seed)
     stages = load_stages(twin.robot, subtasks, models.folder)
-    sequencer = Sequencer(twin.robot, stages, models.observe(twin, cameras), steering, seed)
+    sequencer = Sequencer(twin.robot, stages, twin.time, steering, seed)
     achieved = {subtask.name: False for subtask in subtasks}
     decisions = []
     while sequencer.outcome is None:

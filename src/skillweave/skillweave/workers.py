@@ -6,12 +6,14 @@ import signal
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from typing import TypeVar
 
 import cv2
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.scene import Scene
@@ -33,6 +35,10 @@ def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job], title: str) 
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _prepare_worker)
     try:
         return list(tqdm(pool.map(work, jobs), title, len(jobs), unit="episode", smoothing=0.05))
+    except BrokenProcessPool as error:
+        raise SkillWeaveError(
+            "A worker process died, perhaps for lack of memory. Run the command again."
+        ) from error
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -1,5 +1,7 @@
 """Episodes on disk: one rosbag2 directory each, in MCAP with metadata version 8."""
 
+import hashlib
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +22,7 @@ from skillweave_core.files import staged
 from skillweave_core.frames import Frame, FrameAssembler
 from skillweave_core.messages import Message, MessageBuilder
 from skillweave_core.robot import Robot
+from skillweave_core.task import Modality
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 BAG_MESSAGES = MessageBuilder(TYPES.types.__getitem__, pack_array=lambda array: array)
@@ -28,13 +31,14 @@ Write = Callable[[str, float, Message], None]
 
 
 @contextmanager
-def writing_episode(path: Path) -> Iterator[Write]:
+def writing_episode(path: Path, modality: Modality) -> Iterator[Write]:
     """Yield `write(topic, stamp, message)`. The bag appears at `path` only once it is whole."""
     if path.exists():
         raise SkillWeaveError(f"{path} exists, and episodes are never rewritten. Move it first.")
     with staged(path) as draft:
         bag = Writer(draft, version=8, storage_plugin=StoragePlugin.MCAP)
         bag.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+        bag.set_custom_data("modality", modality)
         connections: dict[str, Connection] = {}
 
         def write(topic: str, stamp: float, message: Message) -> None:
@@ -45,6 +49,26 @@ def writing_episode(path: Path) -> Iterator[Write]:
 
         with bag:
             yield write
+
+
+def episode_identity(path: Path) -> str:
+    """Differs between recordings, and survives copying and renaming."""
+    return hashlib.sha256(_metadata(path)).hexdigest()[:16]
+
+
+def recorded_modality(path: Path) -> str | None:
+    """None for a bag that does not say."""
+    found = re.search(rb"\bmodality: (\w+)", _metadata(path))
+    return found[1].decode() if found else None
+
+
+def _metadata(path: Path) -> bytes:
+    try:
+        return (path / "metadata.yaml").read_bytes()
+    except OSError as error:
+        raise SkillWeaveError(
+            f"{path} has no metadata.yaml. Restore it, or move it away."
+        ) from error
 
 
 def read_messages(path: Path, topics: Collection[str]) -> Iterator[tuple[str, Message]]:

@@ -1,11 +1,14 @@
 """Where a task's data lives, and writing it so that an interruption leaves no half of anything."""
 
+import fcntl
 import hashlib
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from skillweave_core.errors import SkillWeaveError
 
 MASK_PREDICTOR = "mask-predictor"  # a folder among the policies; no sub-task can have this name
 
@@ -27,6 +30,23 @@ class TaskFolder:
     @property
     def runs(self) -> Path:
         return self.root / "runs"
+
+    @property
+    def replaced(self) -> Path:
+        return self.root / "replaced"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the right to write episodes, masks, caches and policies."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        with (self.root / ".lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError as error:
+                raise SkillWeaveError(
+                    f"Another command is writing to {self.root}. Wait, or use another --data."
+                ) from error
+            yield
 
     def episode(self, subtask: str, index: int) -> Path:
         return self.root / "episodes" / subtask / f"episode_{index:05d}"

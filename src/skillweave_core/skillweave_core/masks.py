@@ -17,14 +17,23 @@ SAME_STAMP_S = 1e-4
 LabelledImage = tuple[str, float, Pixels]
 
 
-def write_masks(path: Path, objects: list[str], labelled: Iterable[LabelledImage]) -> None:
+def write_masks(
+    path: Path, episode: str, objects: list[str], labelled: Iterable[LabelledImage]
+) -> None:
+    """`episode` is the identity of the bag that was labelled."""
     columns: dict[str, list[object]] = {}
     widths = {}
     for camera, stamp, masks in labelled:
         columns.setdefault(f"{camera}.stamps", []).append(stamp)
         columns.setdefault(f"{camera}.bits", []).append(np.packbits(masks, axis=-1))
         widths[f"{camera}.width"] = masks.shape[-1]
-    content = {"format_version": FORMAT_VERSION, "objects": objects, **columns, **widths}
+    content = {
+        "format_version": FORMAT_VERSION,
+        "episode": episode,
+        "objects": objects,
+        **columns,
+        **widths,
+    }
     with staged(path) as draft:
         np.savez_compressed(
             draft, allow_pickle=False, **{k: np.array(v) for k, v in content.items()}
@@ -42,6 +51,7 @@ class EpisodeMasks:
             raise self._unusable(f"cannot be read ({error})") from error
         if version > FORMAT_VERSION:
             raise SkillWeaveError(f"{path} has the newer format {version}. Upgrade SkillWeave.")
+        self.episode = str(self._arrays.get("episode"))
         self.objects: list[str] = self._arrays["objects"].tolist()
 
     def at(self, camera: str, stamp: float, object_name: str) -> Pixels:

@@ -86,17 +86,18 @@ class Sequencer:
     """
 
     def __init__(
-        self, robot: Robot, stages: Sequence[Stage], first: Frame, steering: bool, seed: int
+        self, robot: Robot, stages: Sequence[Stage], now: float, steering: bool, seed: int
     ) -> None:
         self.outcome: Outcome | None = None
         self._robot = robot
         self._stages = list(stages)
         self._steering = steering
         self._seeds = np.random.default_rng(seed)
-        self._path = JointTargets.single(first.stamp, first.commands)
-        self._observed_at = self._stage_began = self._next_plan_at = first.stamp
+        self._path = JointTargets(np.array([-np.inf]), robot.home[None])  # long run out
+        self._observed_at = self._stage_began = self._next_plan_at = now
         self._terminal_since: float | None = None
         self._planning_from: Frame | None = None
+        self._late_plans = 0
         self._unfamiliar_starts: list[str] = []
 
     def wants_plan(self, now: float) -> bool:
@@ -109,6 +110,8 @@ class Sequencer:
         if not self.wants_plan(frame.stamp):
             return None
         subtask, timing = self._stages[0].subtask, self._stages[0].timing
+        if self._path.times[-1] < frame.stamp:
+            self._path = JointTargets.single(frame.stamp, frame.commands)
         self._planning_from = frame
         self._next_plan_at = frame.stamp + timing.replan_ticks * self._robot.period
         return PlanRequest(
@@ -147,10 +150,13 @@ class Sequencer:
         if ended:
             self._path = self._path.then(JointTargets(times[:1], join))
             self._end_stage(frame.stamp, is_unfamiliar=score > threshold)
+        elif now > times[timing.replan_ticks]:
+            # The part that was to be played has passed, and the rest would begin with a jump.
+            self._late_plans += 1
         else:
             chunk = np.vstack([join, plan.chunks[scores.argmin()]])
             self._path = self._path.after(frame.stamp - 1).then(JointTargets(times, chunk))
-            self._check_time_limit(frame.stamp)
+        self._check_time_limit(frame.stamp)
         return Decision(
             stamp=frame.stamp,
             subtask=stage.subtask.name,
@@ -224,7 +230,7 @@ class Sequencer:
     def _check_time_limit(self, now: float) -> None:
         subtask = self._stages[0].subtask
         if now - self._stage_began > subtask.time_limit_s:
-            self.stop(
-                Code.TIME_LIMIT,
-                f"{subtask.name} did not end within its time limit of {subtask.time_limit_s:g} s.",
-            )
+            message = f"{subtask.name} did not end within its limit of {subtask.time_limit_s:g} s."
+            if self._late_plans:
+                message += f" {self._late_plans} plans came too late to play: free up the computer."
+            self.stop(Code.TIME_LIMIT, message)

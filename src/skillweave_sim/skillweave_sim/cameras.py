@@ -86,12 +86,13 @@ def _open_gl(size: int) -> Any:
         importlib.import_module("triton")
     # On pictures this small, Mesa's worker threads cost more than they save.
     os.environ.setdefault("LP_NUM_THREADS", "0")
+    os.environ["PYOPENGL_PLATFORM"] = "egl"
     try:
         context = importlib.import_module("mujoco.egl").GLContext(size, size)
     except (ImportError, AttributeError, RuntimeError) as error:
         raise SkillWeaveError(
             f"The twin cannot draw without EGL ({error}). Install it: "
-            "sudo apt-get install libegl1 libgl1-mesa-dri libopengl0"
+            "sudo apt-get install libegl1 libgl1-mesa-dri libopengl0; and unset MUJOCO_GL."
         ) from error
     context.make_current()
     return context

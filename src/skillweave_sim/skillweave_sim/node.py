@@ -12,6 +12,8 @@ from skillweave_sim.cameras import Cameras
 from skillweave_sim.scenes import scene_for
 from skillweave_sim.twin import Twin
 
+MAX_CATCH_UP_S = 1.0  # a longer pause, such as a laptop's sleep, is skipped
+
 
 class TwinNode(TaskNode):
     def __init__(self) -> None:
@@ -35,6 +37,8 @@ class TwinNode(TaskNode):
     def _advance(self) -> None:
         # Physics keeps to the clock. A late timer costs frames, as it would with real cameras.
         ticks = round((self.now() - self._twin.time) / self.robot.period)
+        if ticks * self.robot.period > MAX_CATCH_UP_S:
+            self._twin.time, ticks = self.now() - self.robot.period, 1
         for _ in range(ticks):
             self._twin.tick()
         if ticks > 0:

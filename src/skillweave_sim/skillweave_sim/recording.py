@@ -45,7 +45,7 @@ def _record_take(
 ) -> None:
     robot = twin.robot
     clock_offset = time.time() - twin.time
-    with writing_episode(path) as write:
+    with writing_episode(path, subtask.modality) as write:
         for _ in demonstrate(twin, subtask, rng):
             stamp = clock_offset + twin.time
             tool = twin.scene.kinematics.tool_pose(twin.joints)

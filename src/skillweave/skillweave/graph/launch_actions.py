@@ -1,6 +1,5 @@
 """A graph description as launch_ros actions, for the files in `launch/`."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +13,7 @@ from skillweave.graph.environment import SINGLE_THREADED, ros_environment
 from skillweave_core.ros.discovery import claim_domain
 
 
-def launch_actions(nodes: Sequence[NodeSpec]) -> list[Any]:
+def launch_actions(nodes: Sequence[NodeSpec], python: str) -> list[Any]:
     environment = ros_environment() | SINGLE_THREADED
     claim = claim_domain()
     release = OpaqueFunction(function=lambda _: claim.close())
@@ -24,7 +23,7 @@ def launch_actions(nodes: Sequence[NodeSpec]) -> list[Any]:
             Node(
                 name=node.name,
                 exec_name=node.name,
-                executable=sys.executable,
+                executable=python,
                 arguments=["-P", "-m", node.module],
                 parameters=[
                     {k: ParameterValue(v, value_type=type(v)) for k, v in node.parameters.items()}

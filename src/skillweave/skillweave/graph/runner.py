@@ -71,7 +71,7 @@ class RunnerNode(TaskNode):
         self._result(self._reset.call_async(start), REPLY_S, "the twin to reset")
         self._pause()
         self._frames, self._decisions, self._is_recording = [], [], True
-        self._achieved = {subtask.name: False for subtask in self.task.subtasks}
+        self._achieved = {}
 
         request = ExecuteTask.Goal(steering=self._steering, seed=seed)
         goal = self._result(self._action.send_goal_async(request), REPLY_S, "the goal to be taken")
@@ -81,9 +81,13 @@ class RunnerNode(TaskNode):
         result = self._result(goal.get_result_async(), longest, "the task to end").result
         self._pause()
         self._is_recording = False
+        names_ended = {decision.subtask for decision in self._decisions if decision.ended}
+        due = len(self.task.subtasks) if result.code == Code.FINISHED else len(names_ended)
+        self._wait(lambda: len(self._achieved) >= due, REPLY_S, "the twin's verdicts")
+        achieved = {s.name: self._achieved.get(s.name, False) for s in self.task.subtasks}
         stamps = [frame.stamp for frame in self._frames]
         outcome = Outcome(Code(result.code), result.message)
-        return Rollout(seed, self._steering, self._achieved, outcome, self._decisions, stamps)
+        return Rollout(seed, self._steering, achieved, outcome, self._decisions, stamps)
 
     def _keep(self, frame: Frame) -> None:
         if self._is_recording:

@@ -43,7 +43,6 @@ class SequencerNode(TaskNode):
         self._targets = self.create_publisher(JointTrajectory, self.robot.topics.joint_targets, 1)
         self._states = self.create_publisher(SteeringState, names.STEERING_STATE, 20)
         self._assembler = FrameAssembler(self.robot, self.task.masked_objects)
-        self._frame: Frame | None = None
         self._server: ActionServer | None = None
         self._is_busy = False
         self._execution: Execution | None = None
@@ -56,7 +55,6 @@ class SequencerNode(TaskNode):
             self._send_targets(self._execution)
 
     def _observe(self, frame: Frame) -> None:
-        self._frame = frame
         if self._server is None and all(p.service_is_ready() for p in self._planners.values()):
             # Offered only now, so that waiting for the action is waiting for the whole graph.
             self._server = ActionServer(
@@ -91,8 +89,7 @@ class SequencerNode(TaskNode):
     def _sequencer_for(self, request: Message) -> Sequencer:
         subtasks = [self.task.subtask(name) for name in request.subtasks] or self.task.subtasks
         stages = load_stages(self.robot, subtasks, self._policies)
-        assert self._frame is not None  # the action is offered after the first frame
-        return Sequencer(self.robot, stages, self._frame, request.steering, request.seed)
+        return Sequencer(self.robot, stages, self.now(), request.steering, request.seed)
 
     def _accept(self, execution: Execution, reply: Future) -> None:
         if execution is not self._execution:

@@ -21,13 +21,15 @@ REMEDY = (
 def find_pretrained(source: str) -> Path:
     """`source` is a safetensors file, or a Hugging Face repository that is fetched once."""
     if source.endswith(".safetensors"):
-        return Path(source).expanduser()
+        if not (path := Path(source).expanduser()).is_file():
+            raise SkillWeaveError(f"There is no file {path}. Correct `pretrained` in the preset.")
+        return path
     if isinstance(cached := huggingface_hub.try_to_load_from_cache(source, WEIGHTS_FILE), str):
         return Path(cached)
     print(f"Downloading the pretrained weights {source} from huggingface.co", file=sys.stderr)
     try:
         return Path(huggingface_hub.hf_hub_download(source, WEIGHTS_FILE))
-    except (OSError, ValueError) as error:
+    except Exception as error:  # it passes on whatever its HTTP library raises
         raise SkillWeaveError(f"Cannot get the pretrained weights {source}. {REMEDY}") from error
 
 

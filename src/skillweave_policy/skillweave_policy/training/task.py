@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import torch
 from torch import nn
 
 from skillweave_core.errors import SkillWeaveError
@@ -92,8 +93,17 @@ class TaskTrainer:
                 return
         except SkillWeaveError:
             pass
-        checkpoints = self._folder.cache / f"{name}-checkpoints"
-        save_model(destination, card, train(checkpoints / card.fingerprint))
+        checkpoints = self._folder.cache / f"{name}-{card.fingerprint}"
+        try:
+            network = train(checkpoints)
+        except torch.OutOfMemoryError as error:
+            raise SkillWeaveError("The GPU's memory is full. Lower the preset's batch.") from error
+        if destination.exists():
+            # It may have taken days, and a forgotten --preset must not cost them.
+            kept = self._folder.replaced / f"{name}-{fingerprint([destination])}"
+            shutil.copytree(destination, kept, dirs_exist_ok=True)
+            print(f"The previous {name} is kept in {kept}", file=sys.stderr)
+        save_model(destination, card, network)
         shutil.rmtree(checkpoints)
 
     def _source(self, subtask: Subtask) -> DatasetSource:
