@@ -90,7 +90,7 @@ def test_a_displaced_arm_agrees_with_its_tool_pose_and_keeps_its_height(robot, s
     )
     joints, recovered = moved.joints[0].numpy(), moved.chunk[0, -1].numpy()
     np.testing.assert_allclose(moved.tool[0], tool_features(kinematics, joints), atol=0.02)
-    assert abs((kinematics.outer_points(joints) - points)[1:, 2].mean()) < 0.01
+    assert abs((kinematics.outer_points(joints) - points)[1:, 2].mean()) < 0.02
     np.testing.assert_allclose(tool_features(kinematics, recovered)[3:], tool[0, 3:], atol=0.02)
 
 

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from rclpy.action import ActionClient
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.task import Future
 from skillweave_msgs.action import ExecuteTask
 from skillweave_msgs.msg import SteeringState
@@ -46,8 +45,7 @@ class RunnerNode(TaskNode):
         self.subscribe_to_frames(FrameAssembler(self.robot, self.task.masked_objects), self._keep)
         self.create_subscription(SteeringState, names.STEERING_STATE, self._follow, 20)
 
-    def work(self, executor: SingleThreadedExecutor) -> None:
-        self._spin_once = executor.spin_once
+    def work(self) -> None:
         print("Starting the graph...", flush=True)
         self._wait(self._graph_is_ready, START_UP_S, "the graph to start")
         rollouts = []
@@ -118,7 +116,7 @@ class RunnerNode(TaskNode):
                 raise SkillWeaveError(
                     f"Waited {timeout_s:g} s for {what}. Check that the computer is not overloaded."
                 )
-            self._spin_once(timeout_sec=0.05)
+            self.spin_once(timeout_s=0.05)
 
 
 def main() -> None:

@@ -27,6 +27,9 @@ from skillweave_core.task import Task
 
 T = TypeVar("T")
 
+# Noted, not raised: an exception could land inside rclpy, or halfway through a command to a device.
+_signals: list[int] = []
+
 
 def sensor_qos(depth: int) -> QoSProfile:
     """Best effort, since that hears reliable and best-effort publishers alike."""
@@ -39,6 +42,8 @@ class TaskNode(Node):
     def __init__(self, name: str) -> None:
         # Parameters are read once, so services to change them would only slow each spin.
         super().__init__(name, start_parameter_services=False)
+        self._own_executor = SingleThreadedExecutor()
+        self._own_executor.add_node(self)
         self.task = load_yaml(Path(self.setting("task_file", str)), Task)
         self.robot = load_yaml(Path(self.setting("robot_file", str)), Robot)
 
@@ -59,10 +64,15 @@ class TaskNode(Node):
         for topic, kind in assembler.topic_types.items():
             self.create_subscription(message_class(kind), topic, partial(add, topic), sensor_qos(5))
 
-    def work(self, executor: SingleThreadedExecutor) -> None:
+    def work(self) -> None:
         while True:
-            # The timeout lets Python run its signal handlers.
-            executor.spin_once(timeout_sec=0.2)
+            self.spin_once(timeout_s=0.2)
+
+    def spin_once(self, timeout_s: float) -> None:
+        """Run a callback if one is due. This is where a node that has been signalled exits."""
+        if _signals:
+            sys.exit(0)
+        self._own_executor.spin_once(timeout_sec=timeout_s)
 
     def close(self) -> None:
         """Runs on the way out, while the node can still publish."""
@@ -72,15 +82,13 @@ def run_node(make_node: Callable[[], TaskNode]) -> None:
     """The `main` of a node."""
     os.environ.update(LOOPBACK_ENVIRONMENT)
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _leave)
+        signal.signal(number, lambda number, _: _signals.append(number))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = None
     try:
         node = make_node()
-        executor = SingleThreadedExecutor()
-        executor.add_node(node)
         gc.freeze()  # a full collection over the imported libraries would outlast several ticks
-        node.work(executor)
+        node.work()
     except SkillWeaveError as error:
         sys.exit(f"error: {error}")
     finally:
@@ -88,10 +96,3 @@ def run_node(make_node: Callable[[], TaskNode]) -> None:
             node.close()
             node.destroy_node()
         rclpy.shutdown()
-
-
-def _leave(*_: object) -> None:
-    # A terminal and a launcher may both signal, and the second must not break the clean-up.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-    sys.exit(0)
