@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 from hypothesis import settings
 
+from rig import Rig
 from skillweave.project import Project
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.scenes import scene_for
@@ -63,3 +64,9 @@ def skillweave():
         return result
 
     return run
+
+
+@pytest.fixture(scope="module")
+def rig(robot, task, tmp_path_factory):
+    with Rig(robot, task, tmp_path_factory.mktemp("rig")).running() as rig:
+        yield rig

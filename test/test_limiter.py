@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.targets import JointTargets
-from skillweave_hw.follower import WATCHDOG_S, TargetFollower
+from skillweave_hw.follower import TargetFollower
 from skillweave_hw.limiter import Limiter
 
 PERIOD = 0.01
@@ -18,10 +18,11 @@ def distance_outside(robot, commands):
     return np.abs(points - points.clip(robot.workspace.lower, robot.workspace.upper)).max()
 
 
-@given(st.integers(0, 2**31), st.sampled_from([0.1, 1, 10, 1e9]))
-def test_no_targets_get_past_the_limits(robot, seed, wildness):
+@given(st.integers(0, 2**31), st.sampled_from([0.1, 1, 10, 1e9]), st.sampled_from([0.25, 1]))
+def test_no_targets_get_past_the_limits(robot, seed, wildness, scale):
     rng = np.random.default_rng(seed)
     limiter = Limiter(robot, robot.home, PERIOD)
+    limiter.speed_scale = scale
     commands = [robot.home] * 2
     for _ in range(8):
         target = robot.home + rng.normal(0, wildness, 23)
@@ -30,11 +31,15 @@ def test_no_targets_get_past_the_limits(robot, seed, wildness):
     speeds = np.diff(commands, axis=0) / PERIOD
     accelerations = np.diff(speeds, axis=0) / PERIOD
     arm, hand = robot.arm, robot.hand
-    assert (np.abs(speeds) <= robot.per_joint(arm.max_speed, hand.max_speed) + 1e-6).all()
+    assert (np.abs(speeds) <= scale * robot.per_joint(arm.max_speed, hand.max_speed) + 1e-6).all()
     most = robot.per_joint(arm.max_acceleration, hand.max_acceleration)
     assert (np.abs(accelerations) <= most + 1e-6).all()
     np.testing.assert_allclose(np.clip(commands, *robot.ranges), commands, atol=1e-9)
     assert distance_outside(robot, commands) < 1e-6
+    kinematics = Kinematics(robot)
+    flange = [kinematics.tool_pose(command).position for command in commands]
+    tool_speed = np.linalg.norm(np.diff(flange, axis=0), axis=1).max() / PERIOD
+    assert tool_speed <= scale * robot.max_tool_speed + 1e-6
 
 
 def test_a_harmless_target_is_reached_exactly(robot):
@@ -59,7 +64,7 @@ def test_the_robot_holds_when_its_source_falls_silent(robot):
     commands = np.array([follower.step(now) for now in np.arange(PERIOD, 1, PERIOD)])
     moving = np.abs(np.diff(commands, axis=0)).max(axis=1) > 0
     assert moving[:5].all()
-    assert not moving[round(WATCHDOG_S / PERIOD) :].any()
+    assert not moving[round(0.2 / PERIOD) :].any()
 
 
 def test_late_targets_are_dropped(robot):

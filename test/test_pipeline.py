@@ -159,6 +159,9 @@ def test_without_pretrained_weights_the_pipeline_says_what_to_do_first(skillweav
         (["label", "nut"], "skillweave collect"),
         (["collect", "nut", "--subtask", "grab"], "reach, unscrew, place"),
         (["run", "nut", "--bundled", "--backend", "moon"], "Use: sim"),
+        (["run", "nut", "--bundled", "--backend", "real"], "--arm-address"),
+        (["run", "nut", "--bundled", "--arm-address", "127.0.0.1"], "--backend real"),
+        (["run", "nut", "--bundled", "--backend", "real", "--arm-address", "arm"], "IPv4"),
     ],
 )
 def test_mistakes_get_a_remedy(skillweave, tmp_path, arguments, remedy):

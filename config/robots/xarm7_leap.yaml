@@ -20,6 +20,8 @@ topics:
 workspace:
   lower: [0.1, -0.55, 0.015]
   upper: [0.8, 0.55, 0.75]
+# Of the flange. The controller itself stops the arm with an error at about 1 m/s.
+max_tool_speed: 0.8
 
 arm:
   max_speed: 1.5

@@ -11,6 +11,7 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>skillweave_collect</exec_depend>
   <exec_depend>skillweave_core</exec_depend>
+  <exec_depend>skillweave_hw</exec_depend>
   <exec_depend>skillweave_msgs</exec_depend>
   <exec_depend>skillweave_policy</exec_depend>
   <exec_depend>skillweave_sim</exec_depend>

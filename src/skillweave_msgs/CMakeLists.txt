@@ -9,7 +9,10 @@ find_package(std_msgs REQUIRED)
 rosidl_generate_interfaces(${PROJECT_NAME}
   action/ExecuteTask.action
   msg/ActionChunks.msg
+  msg/RobotStatus.msg
   msg/SteeringState.msg
+  srv/CommandRobot.srv
+  srv/InjectFault.srv
   srv/JudgeSubtask.srv
   srv/PlanChunks.srv
   srv/ResetTwin.srv

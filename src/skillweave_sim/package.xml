@@ -2,15 +2,13 @@
 <package format="3">
   <name>skillweave_sim</name>
   <version>0.1.0</version>
-  <description>The MuJoCo twin: robot, scenes, scripted demonstrators and success checks.</description>
+  <description>The MuJoCo twin: robot, scenes, scripted demonstrators, success checks and device emulators.</description>
   <maintainer email="maintainers@skillweave.example">SkillWeave maintainers</maintainer>
   <license>MIT</license>
 
-  <exec_depend>rclpy</exec_depend>
   <exec_depend>skillweave_core</exec_depend>
   <exec_depend>skillweave_hw</exec_depend>
   <exec_depend>skillweave_msgs</exec_depend>
-  <exec_depend>trajectory_msgs</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -13,13 +13,17 @@ from skillweave_policy.sequencer import Decision, Outcome
 
 @dataclass(frozen=True)
 class Rollout:
-    """`achieved` is the twin's verdict on each sub-task when it ended; False if it never did."""
+    """`achieved` is the twin's verdict on each sub-task when it ended; False if it never did.
+
+    A real robot is not `judged`: there, it says only that the policy came to its own end.
+    """
 
     seed: int
     steering: bool
     achieved: dict[str, bool]
     outcome: Outcome
     decisions: list[Decision]
+    judged: bool = True
     frame_stamps: list[float] = field(default_factory=list)
     report: Path | None = None
 
@@ -40,8 +44,10 @@ class Rollout:
         return (len(stamps) - 1) / (stamps[-1] - stamps[0]) if len(stamps) > 1 else 0.0
 
 
-def verdict(achieved: bool) -> str:
-    return "succeeded" if achieved else "FAILED"
+def verdict(achieved: bool, judged: bool) -> str:
+    if judged:
+        return "succeeded" if achieved else "failed"
+    return "ended" if achieved else "did not end"
 
 
 def interval(successes: Sequence[bool]) -> list[float]:
@@ -60,15 +66,16 @@ def latency_ms(decisions: Sequence[Decision]) -> dict[str, float]:
 def run_summary(rollouts: Sequence[Rollout]) -> dict[str, Any]:
     """The JSON of `skillweave run`."""
     successes = [rollout.succeeded for rollout in rollouts]
+    judged = rollouts[0].judged
     return {
-        "end_to_end": sum(successes) / len(successes),
-        "interval": interval(successes),
+        "end_to_end": sum(successes) / len(successes) if judged else None,
+        "interval": interval(successes) if judged else None,
         "frame_rate_hz": round(float(np.mean([r.frame_rate_hz for r in rollouts])), 2),
         "latency_ms": latency_ms([d for rollout in rollouts for d in rollout.decisions]),
         "rollouts": [
             {
                 "seed": rollout.seed,
-                "achieved": rollout.achieved,
+                "achieved": rollout.achieved if judged else None,
                 "code": rollout.outcome.code.name,
                 "message": rollout.outcome.message,
                 "report": str(rollout.report),

@@ -10,10 +10,10 @@ import numpy as np
 
 from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.messages import (
-    IMAGE,
     JOINT_STATE,
     Message,
     decode_image,
+    image_type,
     joint_positions,
     seconds,
 )
@@ -63,7 +63,8 @@ class FrameAssembler:
         pictures = list(robot.cameras.values())
         pictures += [mask_topic(camera, name) for name in objects for camera in robot.cameras]
         joints = [robot.topics.joint_states, robot.topics.joint_commands]
-        self.topic_types = dict.fromkeys(pictures, IMAGE) | dict.fromkeys(joints, JOINT_STATE)
+        self.topic_types = {topic: image_type(topic) for topic in pictures}
+        self.topic_types |= dict.fromkeys(joints, JOINT_STATE)
         self._streams: dict[str, deque[tuple[float, Any]]] = {
             **{topic: deque(maxlen=MAX_WAITING_IMAGES) for topic in pictures},
             **{

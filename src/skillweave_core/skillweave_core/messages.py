@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
+import cv2
 import numpy as np
 from rosbags.image import ImageError, image_to_cvimage
 from rosbags.image.image import to_cvtype
@@ -16,6 +17,7 @@ from skillweave_core.robot import Robot
 
 Message = Any
 IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 JOINT_STATE = "sensor_msgs/msg/JointState"
 POSE = "geometry_msgs/msg/PoseStamped"
 
@@ -25,8 +27,15 @@ def seconds(time: Message) -> float:
     return float(time.sec + time.nanosec * 1e-9)
 
 
+def image_type(topic: str) -> str:
+    """By the convention of image_transport."""
+    return COMPRESSED_IMAGE if topic.endswith("/compressed") else IMAGE
+
+
 def decode_image(message: Message, encoding: str = "rgb8") -> Pixels:
-    """An Image as (height, width, 3), or as (height, width) for `mono8`."""
+    """An Image or CompressedImage as (height, width, 3), or as (height, width) for `mono8`."""
+    if hasattr(message, "format"):
+        return _decompressed(message, encoding)
     try:
         _, _, dtype, channels = to_cvtype(message.encoding)
         row_bytes = message.width * channels * np.dtype(dtype).itemsize
@@ -45,6 +54,15 @@ def decode_image(message: Message, encoding: str = "rgb8") -> Pixels:
             f"Cannot read a {message.width} x {message.height} {message.encoding} image: {error}. "
             "Have the camera publish rgb8."
         ) from error
+
+
+def _decompressed(message: Message, encoding: str) -> Pixels:
+    # The format's first word is the encoding before compression, and says nothing of the data.
+    mode = cv2.IMREAD_GRAYSCALE if encoding == "mono8" else cv2.IMREAD_COLOR_RGB
+    data = np.frombuffer(message.data, np.uint8)
+    if len(data) == 0 or (picture := cv2.imdecode(data, mode)) is None:
+        raise SkillWeaveError(f"Cannot decode a {message.format!r} image. Publish JPEG or PNG.")
+    return np.asarray(picture, np.uint8)
 
 
 def joint_positions(message: Message, names: Sequence[str]) -> Floats | None:

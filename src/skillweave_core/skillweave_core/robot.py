@@ -86,6 +86,7 @@ class Robot(Settings):
     cameras: dict[Name, Topic] = Field(min_length=1, max_length=8)
     topics: Topics
     workspace: Box
+    max_tool_speed: PositiveFloat = 0.8
     arm: JointGroup
     hand: Hand
 

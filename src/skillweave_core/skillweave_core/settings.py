@@ -41,7 +41,7 @@ def load_yaml(path: Path, schema: type[SettingsT]) -> SettingsT:
     return validate(content, schema, source=path)
 
 
-def validate(content: Any, schema: type[SettingsT], source: Path) -> SettingsT:
+def validate(content: Any, schema: type[SettingsT], source: Path | str) -> SettingsT:
     """Check parsed content, and name the file and each key that is wrong."""
     try:
         return schema.model_validate(content)

@@ -8,7 +8,7 @@ from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
 from skillweave_hw.limiter import Limiter
 
-WATCHDOG_S = 0.2
+WATCHDOG_S = 0.15
 
 
 class TargetFollower:
@@ -28,12 +28,15 @@ class TargetFollower:
         _require_well_formed(targets, len(self.limiter.position))
         due = targets.after(now)
         if len(due.times) == 0:
-            self._deadline = -np.inf
+            self.drop_targets()
             return
         # Joining the old path keeps the limiter's small lag from adding up over repeated targets.
         start = self._path.at(now) if now <= self._deadline else self.limiter.position
         self._path = JointTargets.single(now, start).then(due)
         self._deadline = now + WATCHDOG_S
+
+    def drop_targets(self) -> None:
+        self._deadline = -np.inf
 
     def step(self, now: float) -> Floats:
         """The command for the servo period that ends at `now`."""

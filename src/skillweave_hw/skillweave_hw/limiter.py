@@ -8,14 +8,16 @@ from skillweave_core.robot import Robot
 
 
 class Limiter:
-    """Turns targets into commands within the joint ranges, speeds, accelerations and workspace.
+    """Turns targets into commands within the robot file's limits and workspace.
 
-    `position` (rad) and `velocity` (rad/s) are those of the latest command.
+    `position` (rad) and `velocity` (rad/s) are those of the latest command. `speed_scale` is the
+    share of the speed limits that is allowed.
     """
 
     def __init__(self, robot: Robot, position: Floats, period: float) -> None:
-        self.position = position.copy()
-        self.velocity = np.zeros_like(position)
+        self.restart(position)
+        self.speed_scale = 1.0
+        self._max_tool_step = robot.max_tool_speed * period
         self._period = period
         self._ranges = robot.ranges
         self._max_speed = robot.per_joint(robot.arm.max_speed, robot.hand.max_speed)
@@ -25,12 +27,19 @@ class Limiter:
         self._box = np.array([robot.workspace.lower, robot.workspace.upper])
         self._kinematics = Kinematics(robot)
 
+    def restart(self, position: Floats) -> None:
+        """Take it that the robot is at rest here."""
+        self.position = position.copy()
+        self.velocity = np.zeros_like(position)
+
     def step(self, target: Floats) -> Floats:
         """Advance one period towards a finite target, and return the command."""
         distance = np.clip(target, *self._ranges) - self.position
-        speed = np.minimum(self._speed_to_stop_within(np.abs(distance)), self._max_speed)
+        speed = np.minimum(
+            self._speed_to_stop_within(np.abs(distance)), self.speed_scale * self._max_speed
+        )
         velocity = self._accelerated_towards(np.sign(distance) * speed)
-        if self._would_leave_workspace(velocity):
+        if self._is_unsafe(velocity):
             return self.brake()
         return self._advance(velocity)
 
@@ -52,15 +61,15 @@ class Limiter:
         periods = np.floor(np.sqrt(0.25 + 2 * distance / (self._period * self._max_change)) - 0.5)
         return np.asarray(distance / self._period / (periods + 1) + periods * self._max_change / 2)
 
-    def _would_leave_workspace(self, velocity: Floats) -> bool:
-        """Whether this period, or the hardest braking after it, takes any point outside."""
+    def _is_unsafe(self, velocity: Floats) -> bool:
+        """Whether this period, or the hardest braking after it, leaves the box or is too fast."""
         periods = np.arange(max(1, np.ceil((np.abs(velocity) / self._max_change).max())))
         speeds = np.maximum(np.abs(velocity) - periods[:, None] * self._max_change, 0)
-        path = self.position + np.sign(velocity) * self._period * speeds.cumsum(axis=0)
-        excess = self._distance_outside(path)
-        # A robot that starts outside may move, but no further out.
-        return bool(excess.any() and (excess > self._distance_outside(self.position[None])).any())
-
-    def _distance_outside(self, path: Floats) -> Floats:
+        steps = np.vstack([np.zeros_like(velocity), np.sign(velocity) * speeds * self._period])
+        path = self.position + steps.cumsum(axis=0)
         points = np.array([self._kinematics.outer_points(joints) for joints in path])
-        return np.asarray(np.abs(points - np.clip(points, *self._box)))
+        outside = np.abs(points - np.clip(points, *self._box))
+        longest_step = np.linalg.norm(np.diff(points[:, 0], axis=0), axis=1).max()
+        # A robot that starts outside may move, but no further out.
+        goes_out = (outside > outside[0]).any()
+        return bool(goes_out or longest_step > self.speed_scale * self._max_tool_step)

@@ -33,6 +33,7 @@ class Code(IntEnum):
     STALE_OBSERVATION = 3
     POLICY_FAILED = 4
     BAD_GOAL = 5
+    ROBOT_NOT_ENABLED = 6
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import numpy as np
 from skillweave_core.arrays import Floats
 from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
-from skillweave_hw.follower import TargetFollower
-from skillweave_sim.robot_model import ARM_SERVO_LAG_S, robot_spec
+from skillweave_hw.gate import Gate, State
+from skillweave_sim.robot_model import ARM_SERVO_LAG_S, HAND_TORQUE_LIMIT, robot_spec
 from skillweave_sim.room import add_room
 from skillweave_sim.scene import Scene
 from skillweave_sim.teacher import PUSH_GROUP, Teacher, add_teacher
@@ -28,9 +28,9 @@ class Twin:
 
     def __init__(self, robot: Robot, scene_type: type[Scene]) -> None:
         self.robot = robot
-        self._servo_period = robot.period / SERVO_STEPS_PER_TICK
+        self.servo_period = robot.period / SERVO_STEPS_PER_TICK
         spec = robot_spec(robot)
-        spec.option.timestep = self._servo_period / PHYSICS_STEPS_PER_SERVO_STEP
+        spec.option.timestep = self.servo_period / PHYSICS_STEPS_PER_SERVO_STEP
         add_room(spec, robot)
         add_teacher(spec, robot)
         scene_type.build(spec)
@@ -44,7 +44,7 @@ class Twin:
         self._pushes = np.array([self.model.actuator(f"push_{n}").id for n in robot.hand.names])
         # The real arm tracks closely; this feed-forward cancels the lag of the servos' damping.
         self._lead = robot.per_joint(arm=ARM_SERVO_LAG_S, hand=0)
-        self._follower = TargetFollower(robot, robot.home, self._servo_period)
+        self.gate = Gate(robot, robot.home, self.servo_period)
 
     @property
     def joints(self) -> Floats:
@@ -54,16 +54,18 @@ class Twin:
     @property
     def commands(self) -> Floats:
         """The limiter's latest output."""
-        return self._follower.limiter.position.copy()
+        return self.gate.limiter.position.copy()
 
     def reset(self, subtask: str, rng: np.random.Generator) -> None:
         """Draw a start state of the sub-task, with nobody in view, and let it settle."""
         mujoco.mj_resetData(self.model, self.data)
         self.teacher = None
         self.release_fingers()
+        self.limit_hand_torque(np.full(len(self._pushes), HAND_TORQUE_LIMIT))
         start = self.scene.reset(subtask, rng)
         self.data.qpos[self._angles] = start.joints
-        self._follower = TargetFollower(self.robot, start.commands, self._servo_period)
+        self.gate.reset()
+        self.gate.switch(State.ENABLED, start.commands)
         for _ in range(round(0.3 / self.robot.period)):
             self.tick()
 
@@ -71,7 +73,7 @@ class Twin:
         self.reset(subtask, random_stream(f"roll out {subtask}", seed))
 
     def submit(self, targets: JointTargets) -> None:
-        self._follower.submit(targets, self.time)
+        self.gate.submit(targets, self.time)
 
     def push_fingers(self, towards: Floats) -> None:
         """Have a person pull the hand's joints towards these angles."""
@@ -83,12 +85,22 @@ class Twin:
 
     def tick(self) -> None:
         for _ in range(SERVO_STEPS_PER_TICK):
-            self.time += self._servo_period
-            command = self._follower.step(self.time)
-            self.data.ctrl[self._servos] = command + self._lead * self._follower.limiter.velocity
-            mujoco.mj_step(self.model, self.data, nstep=PHYSICS_STEPS_PER_SERVO_STEP)
-            self.scene.update()
-        self._update_poses()
+            command = self.gate.step(self.time + self.servo_period)
+            self.drive(command, self.gate.limiter.velocity)
+        self.update_poses()
+
+    def drive(self, setpoint: Floats, velocity: Floats) -> None:
+        """One servo period at the motors' own level. Only the gate and the emulators get here."""
+        self.time += self.servo_period
+        self.data.ctrl[self._servos] = setpoint + self._lead * velocity
+        mujoco.mj_step(self.model, self.data, nstep=PHYSICS_STEPS_PER_SERVO_STEP)
+        self.scene.update()
+
+    def limit_hand_torque(self, limits: Floats) -> None:
+        """In N·m for each hand joint."""
+        self.model.actuator_forcerange[self._servos[self.robot.hand_slice]] = np.outer(
+            limits, (-1, 1)
+        )
 
     def snapshot(self) -> Floats:
         """The true state, enough to draw this moment again. Only offline labelling reads it."""
@@ -97,9 +109,9 @@ class Twin:
     def restore(self, snapshot: Floats) -> None:
         self.data.qpos[:] = snapshot[: self.model.nq]
         self.data.mocap_pos[:] = snapshot[self.model.nq :].reshape(-1, 3)
-        self._update_poses()
+        self.update_poses()
 
-    def _update_poses(self) -> None:
+    def update_poses(self) -> None:
         # mj_step leaves the poses one step behind the angles.
         mujoco.mj_kinematics(self.model, self.data)
         mujoco.mj_comPos(self.model, self.data)

@@ -60,12 +60,13 @@ def _built_interfaces() -> Path:
     with prefix.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (prefix / "complete").exists():
-            _build(prefix)
+            build_interfaces(INTERFACES, prefix)
             (prefix / "complete").touch()
     return prefix
 
 
-def _build(prefix: Path) -> None:
+def build_interfaces(package: Path, prefix: Path) -> None:
+    """Build a rosidl package, and install it under `prefix`."""
     path = _prepended("PATH", Path(sysconfig.get_path("scripts")))
     if not all(shutil.which(tool, path=path) for tool in ("cmake", "make", "c++")):
         raise SkillWeaveError(
@@ -82,7 +83,7 @@ def _build(prefix: Path) -> None:
     jobs = str(len(os.sched_getaffinity(0)))
     with tempfile.TemporaryDirectory() as build:
         for command in (
-            ["cmake", "-S", str(INTERFACES), "-B", build, "-DBUILD_TESTING=OFF", *options],
+            ["cmake", "-S", str(package), "-B", build, "-DBUILD_TESTING=OFF", *options],
             ["cmake", "--build", build, "--target", "install", "--parallel", jobs],
         ):
             step = subprocess.run(

@@ -8,8 +8,8 @@ from launch.event_handlers import OnShutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from skillweave.graph.description import NodeSpec
 from skillweave.graph.environment import SINGLE_THREADED, ros_environment
+from skillweave.graph.node_spec import NodeSpec
 from skillweave_core.ros.discovery import claim_domain
 
 
@@ -24,7 +24,7 @@ def launch_actions(nodes: Sequence[NodeSpec], python: str) -> list[Any]:
                 name=node.name,
                 exec_name=node.name,
                 executable=python,
-                arguments=["-P", "-m", node.module],
+                arguments=["-P", "-m", node.module, *node.arguments],
                 parameters=[
                     {k: ParameterValue(v, value_type=type(v)) for k, v in node.parameters.items()}
                 ],

@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from skillweave.graph.description import NodeSpec
 from skillweave.graph.environment import SINGLE_THREADED, ros_environment
+from skillweave.graph.node_spec import NodeSpec
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.ros.discovery import claim_domain
 
@@ -40,7 +40,12 @@ def running(nodes: Sequence[NodeSpec], quiet: bool = False) -> Iterator[Processe
                 )
             yield processes
         finally:
-            _stop(list(processes.values()))
+            # The emulators go last, so that the bridge can still bring the robot to rest.
+            devices = [processes.get(node.name) for node in nodes if not node.parameters]
+            try:
+                _stop([process for process in processes.values() if process not in devices])
+            finally:
+                _stop(list(processes.values()))
 
 
 def run_to_end(nodes: Sequence[NodeSpec], quiet: bool) -> None:
@@ -58,7 +63,8 @@ def run_to_end(nodes: Sequence[NodeSpec], quiet: bool) -> None:
 
 def _command(node: NodeSpec) -> list[str]:
     # -P keeps the user's working folder off the import path.
-    command = [sys.executable, "-P", "-m", node.module, "--ros-args", "-r", f"__node:={node.name}"]
+    command = [sys.executable, "-P", "-m", node.module, *node.arguments]
+    command += ["--ros-args", "-r", f"__node:={node.name}"]
     for name, value in node.parameters.items():
         # Values are read as YAML, of which JSON's quoting is a part.
         command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]

@@ -4,13 +4,14 @@ import base64
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import jinja2
 
 from skillweave.report.video import encode_video
-from skillweave.results import Rollout, latency_ms
+from skillweave.results import Rollout, latency_ms, verdict
 from skillweave_core.files import staged
 from skillweave_core.frames import Frame
 from skillweave_core.robot import Robot
@@ -47,6 +48,7 @@ def write_report(
         task=task,
         cameras=list(robot.cameras),
         rollout=rollout,
+        verdict=partial(verdict, judged=rollout.judged),
         spans=spans,
         origin=origin,
         duration=max(frames[-1].stamp - origin, robot.period) if frames else 1.0,

@@ -3,6 +3,7 @@
 import io
 from bisect import bisect_right
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -10,7 +11,7 @@ import cv2
 import numpy as np
 
 from skillweave_core.arrays import Pixels
-from skillweave_core.frames import Frame
+from skillweave_core.frames import Frame, resized
 from skillweave_core.task import Task
 from skillweave_policy.sequencer import Decision
 
@@ -37,6 +38,12 @@ def encode_video(task: Task, frames: Sequence[Frame], decisions: Sequence[Decisi
             container.mux(stream.encode(picture))
         container.mux(stream.encode())
     return buffer.getvalue()
+
+
+def shrunk(frame: Frame) -> Frame:
+    """The frame with no more pixels than the video shows."""
+    images = {c: resized(i, TILE) if len(i) > TILE else i for c, i in frame.images.items()}
+    return replace(frame, images=images)
 
 
 def overlaid(task: Task, frame: Frame, decision: Decision) -> Pixels:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from skillweave_core.errors import SkillWeaveError
 
+MAX_DOMAIN = 232
 # These replace the shell's values, since sourcing ROS 2 opens discovery to the subnet. The range
 # LOCALHOST would still listen on every interface; SYSTEM_DEFAULT leaves the profile in charge.
 LOOPBACK_ENVIRONMENT = {
@@ -17,12 +18,19 @@ LOOPBACK_ENVIRONMENT = {
 }
 
 
+def current_domain() -> int:
+    domain = os.environ.get("ROS_DOMAIN_ID", "").strip() or "0"
+    if not (domain.isdecimal() and int(domain) <= MAX_DOMAIN):
+        raise SkillWeaveError(f"ROS_DOMAIN_ID is {domain!r}. Set it from 0 to {MAX_DOMAIN}.")
+    return int(domain)
+
+
 def claim_domain() -> socket.socket:
     """Hold this ROS domain until the returned socket closes, however the process ends.
 
     Two graphs in one domain would command each other's robot.
     """
-    domain = (os.environ.get("ROS_DOMAIN_ID") or "0").strip().lstrip("0") or "0"
+    domain = current_domain()
     claim = socket.socket(socket.AF_UNIX)
     try:
         claim.bind(f"\0skillweave-domain-{domain}")

@@ -2,6 +2,10 @@
 
 EXECUTE_TASK = "/execute_task"
 STEERING_STATE = "/steering_state"
+ROBOT_STATUS = "/robot/status"
+COMMAND_ROBOT = "/robot/command"
+START_ROLLOUT = "/start_rollout"
+INJECT_FAULT = "/twin/inject_fault"
 RESET_TWIN = "/twin/reset"
 JUDGE_SUBTASK = "/twin/judge"
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import rclpy
+from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -26,6 +27,7 @@ from skillweave_core.settings import load_yaml
 from skillweave_core.task import Task
 
 T = TypeVar("T")
+WAKE_UP_S = 0.1
 
 # Noted, not raised: an exception could land inside rclpy, or halfway through a command to a device.
 _signals: list[int] = []
@@ -44,6 +46,8 @@ class TaskNode(Node):
         super().__init__(name, start_parameter_services=False)
         self._own_executor = SingleThreadedExecutor()
         self._own_executor.add_node(self)
+        # Cheaper than a timeout, for which rclpy makes a new timer at every spin.
+        self.create_timer(WAKE_UP_S, lambda: None)
         self.task = load_yaml(Path(self.setting("task_file", str)), Task)
         self.robot = load_yaml(Path(self.setting("robot_file", str)), Robot)
 
@@ -56,23 +60,35 @@ class TaskNode(Node):
     def now(self) -> float:
         return float(self.get_clock().now().nanoseconds * 1e-9)
 
+    def subscribe_to_sensor(
+        self, kind: str, topic: str, take: Callable[[Message], None], depth: int
+    ) -> None:
+        # No publisher is incompatible with it, and each event handler would slow every spin.
+        no_events = SubscriptionEventCallbacks(use_default_callbacks=False)
+        self.create_subscription(
+            message_class(kind), topic, take, sensor_qos(depth), event_callbacks=no_events
+        )
+
     def subscribe_to_frames(self, assembler: FrameAssembler, take: Callable[[Frame], None]) -> None:
         def add(topic: str, message: Message) -> None:
             for frame in assembler.add(topic, message):
                 take(frame)
 
         for topic, kind in assembler.topic_types.items():
-            self.create_subscription(message_class(kind), topic, partial(add, topic), sensor_qos(5))
+            self.subscribe_to_sensor(kind, topic, partial(add, topic), depth=10)
 
     def work(self) -> None:
         while True:
-            self.spin_once(timeout_s=0.2)
+            self.spin_once()
 
-    def spin_once(self, timeout_s: float) -> None:
-        """Run a callback if one is due. This is where a node that has been signalled exits."""
+    def spin_once(self) -> None:
+        """Wait for one callback, for `WAKE_UP_S` at most, and run it."""
+        self.exit_if_signalled()
+        self._own_executor.spin_once()
+
+    def exit_if_signalled(self) -> None:
         if _signals:
             sys.exit(0)
-        self._own_executor.spin_once(timeout_sec=timeout_s)
 
     def close(self) -> None:
         """Runs on the way out, while the node can still publish."""

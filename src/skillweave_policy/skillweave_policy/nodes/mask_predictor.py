@@ -8,9 +8,9 @@ from sensor_msgs.msg import Image
 
 from skillweave_core.files import MASK_PREDICTOR
 from skillweave_core.frames import mask_topic
-from skillweave_core.messages import decode_image
+from skillweave_core.messages import Message, decode_image, image_type
 from skillweave_core.ros.conversions import LIVE_MESSAGES
-from skillweave_core.ros.node import TaskNode, run_node, sensor_qos
+from skillweave_core.ros.node import TaskNode, run_node
 from skillweave_policy.mask_predictor import MaskPredictor
 
 
@@ -26,9 +26,11 @@ class MaskPredictorNode(TaskNode):
             for name in self.task.masked_objects
         }
         for camera, topic in self.robot.cameras.items():
-            self.create_subscription(Image, topic, partial(self._segment, camera), sensor_qos(2))
+            self.subscribe_to_sensor(
+                image_type(topic), topic, partial(self._segment, camera), depth=2
+            )
 
-    def _segment(self, camera: str, image: Image) -> None:
+    def _segment(self, camera: str, image: Message) -> None:
         masks = self._predictor.predict(camera, decode_image(image))
         for name in self.task.masked_objects:
             self._outputs[camera, name].publish(LIVE_MESSAGES.image(image.header, masks[name]))

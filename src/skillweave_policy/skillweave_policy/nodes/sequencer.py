@@ -8,7 +8,7 @@ from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.task import Future
 from skillweave_msgs.action import ExecuteTask
-from skillweave_msgs.msg import SteeringState
+from skillweave_msgs.msg import RobotStatus, SteeringState
 from skillweave_msgs.srv import PlanChunks
 from trajectory_msgs.msg import JointTrajectory
 
@@ -21,7 +21,7 @@ from skillweave_core.ros.node import TaskNode, run_node
 from skillweave_policy.nodes.conversions import decision_message, plan_from, request_message
 from skillweave_policy.sequencer import Code, Outcome, Sequencer, load_stages
 
-HEARTBEAT_S = 0.05  # how often targets are repeated, to feed the bridges' watchdog
+HEARTBEAT_S = 0.04  # how often targets are repeated, to feed the robot's watchdog
 
 
 @dataclass
@@ -47,6 +47,7 @@ class SequencerNode(TaskNode):
         self._is_busy = False
         self._execution: Execution | None = None
         self.subscribe_to_frames(self._assembler, self._observe)
+        self.create_subscription(RobotStatus, names.ROBOT_STATUS, self._heed, 10)
         self.create_timer(HEARTBEAT_S, self._beat)
 
     def close(self) -> None:
@@ -68,6 +69,12 @@ class SequencerNode(TaskNode):
         if (execution := self._execution) and (request := execution.sequencer.observe(frame)):
             reply = self._planners[request.subtask].call_async(request_message(request, self.robot))
             reply.add_done_callback(partial(self._accept, execution))
+
+    def _heed(self, status: Message) -> None:
+        if self._execution is not None and status.state != status.ENABLED:
+            reason = status.cause or "Run `skillweave robot enable`, and let any move finish."
+            message = f"The robot is not following targets. {reason}"
+            self._execution.sequencer.stop(Code.ROBOT_NOT_ENABLED, message)
 
     def _admit(self, _: Message) -> GoalResponse:
         if self._is_busy:

@@ -1,50 +1,40 @@
-"""The command line. Commands import what they need when they run, so that help is instant."""
+"""The commands that teach and run tasks."""
 
 import json
 import shlex
-import signal
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from skillweave import DEFAULT_DATA
-from skillweave_core.errors import SkillWeaveError
+from skillweave.cli.options import (
+    ArmAddress,
+    AsJson,
+    BackendName,
+    Bundled,
+    Data,
+    Demonstrations,
+    Episodes,
+    HandPort,
+    HardwareFile,
+    Only,
+    PresetName,
+    Seed,
+    Steering,
+    Switch,
+    TaskName,
+    group,
+)
 
 if TYPE_CHECKING:
     from skillweave.project import Project
     from skillweave_core.task import Subtask
 
-app = typer.Typer(
-    help="Teach a robot long, dexterous tasks, one demonstrated sub-task at a time.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
-export = typer.Typer(
-    help="Write files for other tools.", no_args_is_help=True, rich_markup_mode=None
-)
+app = group("Teach a robot long, dexterous tasks, one demonstrated sub-task at a time.")
+export = group("Write files for other tools.")
 app.add_typer(export, name="export")
-
-
-class Switch(StrEnum):
-    ON = "on"
-    OFF = "off"
-
-
-TaskName = Annotated[str, typer.Argument(metavar="TASK", help="A shipped task, or a task file.")]
-Data = Annotated[Path, typer.Option(envvar="SKILLWEAVE_DATA", help="Where data and reports go.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The random seed.")]
-Demonstrations = Annotated[int, typer.Option(min=2, max=99_999, help="How many for each sub-task.")]
-Episodes = Annotated[int, typer.Option(min=1, max=99_999, help="Rollouts, with consecutive seeds.")]
-Only = Annotated[list[str] | None, typer.Option("--subtask", help="Only this one. Repeatable.")]
-PresetName = Annotated[str, typer.Option("--preset", help="cpu, paper, or a preset file.")]
-Steering = Annotated[Switch, typer.Option(case_sensitive=False, help="Terminal steering.")]
-Bundled = Annotated[bool, typer.Option("--bundled", help="Use the policies that ship with it.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
 
 
 @app.command()
@@ -148,7 +138,10 @@ def evaluate(
 def run(
     task: TaskName,
     bundled: Bundled = False,
-    backend: Annotated[str, typer.Option(help="What stands behind the robot's topics.")] = "sim",
+    backend: BackendName = "sim",
+    hardware: HardwareFile = None,
+    arm_address: ArmAddress = None,
+    hand_port: HandPort = None,
     episodes: Annotated[int, typer.Option(min=0, max=99_999, help="0 waits for goals.")] = 1,
     seed: Seed = 0,
     steering: Steering = Switch.ON,
@@ -156,13 +149,15 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Execute a task on the ROS 2 graph, and write a report."""
+    from skillweave.graph.backends import Backend
     from skillweave.graph.description import RESULTS_FILE, Rollouts, execution_graph, new_run_folder
     from skillweave.graph.supervisor import run_to_end
 
     project = _open(task, data)
     folder = new_run_folder(project)
     rollouts = Rollouts(folder, episodes, steering == Switch.ON) if episodes else None
-    graph = execution_graph(project, project.policies(bundled), backend.lower(), seed, rollouts)
+    chosen = Backend(backend.lower(), hardware, arm_address, hand_port)
+    graph = execution_graph(project, project.policies(bundled), chosen, seed, rollouts)
     run_to_end(graph, quiet=as_json)
     if as_json:
         print((folder / RESULTS_FILE).read_text())
@@ -201,12 +196,3 @@ def _open(task: str, data: Path) -> "Project":
 
 def _chosen(project: "Project", names: list[str] | None) -> list["Subtask"]:
     return [project.task.subtask(name) for name in names] if names else list(project.task.subtasks)
-
-
-def main() -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
-    try:
-        app()
-    except (SkillWeaveError, OSError) as error:
-        sys.exit(f"error: {error}")

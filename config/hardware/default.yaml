@@ -1,0 +1,25 @@
+# How the robot is connected. Copy this file, fill it in, and pass it as --hardware.
+# No address or port has a default.
+
+# A share of the robot file's speed limits. Raise it once the first runs have gone well.
+speed_scale: 0.25
+
+arm:
+  driver: sdk      # or xarm_ros2, if you run that with report_type:=dev
+  address: null    # the control box's IPv4 address, for the sdk driver
+  # Weigh your hand with its adapter and cables: teach mode drifts if this is wrong.
+  payload_kg: 0.746
+  payload_centre: [0.025, 0, 0.05]  # metres, in the flange frame
+
+hand:
+  port: null       # /dev/serial/by-id/...
+  # The motor of each hand joint, in the robot file's order. A finger's first two are swapped.
+  motor_ids: [1, 0, 2, 3, 5, 4, 6, 7, 9, 8, 10, 11, 12, 13, 14, 15]
+
+# Leave out a camera whose own driver publishes the robot file's topic.
+cameras: {}
+#  external: {device: /dev/v4l/by-id/..., width: 640, height: 480}
+#  wrist: {device: /dev/v4l/by-id/...}
+
+# Joint vectors for `skillweave robot move NAME`, besides the robot file's `home`.
+poses: {}

@@ -1,0 +1,38 @@
+"""The options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Switch(StrEnum):
+    ON = "on"
+    OFF = "off"
+
+
+TaskName = Annotated[str, typer.Argument(metavar="TASK", help="A shipped task, or a task file.")]
+Data = Annotated[Path, typer.Option(envvar="SKILLWEAVE_DATA", help="Where data and reports go.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The random seed.")]
+Demonstrations = Annotated[int, typer.Option(min=2, max=99_999, help="How many for each sub-task.")]
+Episodes = Annotated[int, typer.Option(min=1, max=99_999, help="Rollouts, with consecutive seeds.")]
+Only = Annotated[list[str] | None, typer.Option("--subtask", help="Only this one. Repeatable.")]
+PresetName = Annotated[str, typer.Option("--preset", help="cpu, paper, or a preset file.")]
+Steering = Annotated[Switch, typer.Option(case_sensitive=False, help="Terminal steering.")]
+Bundled = Annotated[bool, typer.Option("--bundled", help="Use the policies that ship with it.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
+BackendName = Annotated[str, typer.Option("--backend", help="sim, emulated or real.")]
+HardwareFile = Annotated[str | None, typer.Option(help="A hardware file.")]
+ArmAddress = Annotated[str | None, typer.Option(help="The xArm control box's IPv4 address.")]
+HandPort = Annotated[str | None, typer.Option(help="The hand's /dev/serial/by-id path.")]
+
+
+def group(summary: str) -> typer.Typer:
+    return typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )

@@ -1,0 +1,103 @@
+"""The commands that bring the robot up, and those that ask something of a running graph."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from skillweave import DEFAULT_DATA
+from skillweave.cli.options import ArmAddress, BackendName, HandPort, HardwareFile, TaskName, group
+
+app = group("Bring the robot up, and command it from another terminal.")
+
+
+@app.command()
+def up(
+    task: TaskName = "nut",
+    backend: BackendName = "sim",
+    hardware: HardwareFile = None,
+    arm_address: ArmAddress = None,
+    hand_port: HandPort = None,
+) -> None:
+    """Run the robot and its cameras, with no policies, until Ctrl-C."""
+    from skillweave.graph.backends import Backend
+    from skillweave.graph.supervisor import run_to_end
+    from skillweave.project import Project
+
+    chosen = Backend(backend.lower(), hardware, arm_address, hand_port)
+    run_to_end(chosen.nodes(Project.open(task, DEFAULT_DATA), seed=0), quiet=False)
+
+
+@app.command()
+def enable() -> None:
+    """Let the robot follow targets, from where it is."""
+    _ask("enable")
+
+
+@app.command()
+def guide() -> None:
+    """Put the arm in teach mode, and make the hand compliant."""
+    _ask("guide")
+
+
+@app.command()
+def stop() -> None:
+    """Hold still until a reset. This is not an emergency stop."""
+    _ask("stop")
+
+
+@app.command()
+def reset() -> None:
+    """Clear a stop and the devices' errors. The robot stays disabled."""
+    _ask("reset")
+
+
+@app.command()
+def move(
+    pose: Annotated[str, typer.Argument(help="home, or a pose of the hardware file.")],
+) -> None:
+    """Go slowly to a named pose."""
+    _ask("move", pose)
+
+
+@app.command()
+def speed(scale: Annotated[float, typer.Argument(min=0, max=1)]) -> None:
+    """Allow this share of the robot file's speed limits."""
+    _ask("speed", str(scale))
+
+
+@app.command()
+def start() -> None:
+    """Begin the rollout that `skillweave run --backend real` is waiting to run."""
+    _ask("start")
+
+
+@app.command()
+def fault(name: Annotated[str, typer.Argument(help="Such as collision; none mends it.")]) -> None:
+    """Make the emulated devices show a fault."""
+    _ask("fault", name)
+
+
+def doctor(
+    task: TaskName = "nut",
+    hardware: HardwareFile = None,
+    arm_address: ArmAddress = None,
+    hand_port: HandPort = None,
+) -> None:
+    """Check the install and each device, without moving anything."""
+    from skillweave.doctor import examine
+    from skillweave.graph.backends import Backend
+    from skillweave.project import Project
+
+    settings = Backend("real", hardware, arm_address, hand_port).hardware()
+    if not examine(Project.open(task, DEFAULT_DATA), settings):
+        raise typer.Exit(1)
+
+
+def _ask(command: str, value: str = "") -> None:
+    from skillweave.graph.environment import ros_environment
+
+    # The interfaces' libraries are found only by a process that starts with them on its path.
+    arguments = [sys.executable, "-P", "-m", "skillweave.graph.remote", command, value]
+    os.execve(sys.executable, arguments, os.environ | ros_environment())

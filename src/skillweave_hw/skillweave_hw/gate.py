@@ -1,0 +1,112 @@
+"""Whether the robot may move: explicit enable, a latched stop, and slow moves to a pose."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+
+import numpy as np
+
+from skillweave_core.arrays import Floats
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.robot import Robot
+from skillweave_core.targets import JointTargets
+from skillweave_hw.follower import TargetFollower
+
+# The follower holds the robot long before this. A source that is only slow may come back within it.
+SOURCE_LOST_S = 0.6
+POSE_SPEED = 0.25  # rad/s, on average, for the joint that has furthest to go
+POSE_GIVE_UP_S = 2.0
+
+
+class State(IntEnum):
+    """The values are those of the RobotStatus message."""
+
+    DISABLED = 0
+    ENABLED = 1
+    GUIDED = 2
+    STOPPED = 3
+    MOVING_TO_POSE = 4
+
+
+class Gate:
+    """The one way to the limiter, on every backend. `step` is called once per `period` seconds."""
+
+    def __init__(self, robot: Robot, position: Floats, period: float) -> None:
+        self.state = State.DISABLED
+        self.cause = ""
+        self._robot = robot
+        self._period = period
+        self._follower = TargetFollower(robot, position, period)
+        self.limiter = self._follower.limiter
+        self._silence_s: float | None = None  # while a source has targets still to come
+        self._pose_move: Iterator[Floats] | None = None
+
+    def require_not_stopped(self) -> None:
+        if self.state == State.STOPPED:
+            raise SkillWeaveError(f"The robot is stopped. {self.cause} Reset it first.")
+
+    def switch(self, state: State, position: Floats) -> None:
+        """Enable or guide the robot, which is at rest at these commands."""
+        self.require_not_stopped()
+        self._let_go()
+        self.limiter.restart(position)
+        self.state = state
+
+    def stop(self, cause: str) -> None:
+        """Brake and stay stopped. The first cause is the one that is kept."""
+        if self.state != State.STOPPED:
+            self.state, self.cause = State.STOPPED, cause
+        self._let_go()
+
+    def reset(self) -> None:
+        if self.state == State.STOPPED:
+            self.state, self.cause = State.DISABLED, ""
+
+    def submit(self, targets: JointTargets, now: float) -> None:
+        """Follow targets if enabled. Malformed ones stop the robot."""
+        if self.state != State.ENABLED:
+            return
+        try:
+            self._follower.submit(targets, now)
+        except SkillWeaveError as error:
+            self.stop(str(error))
+            return
+        has_more = len(targets.times) > 0 and targets.times[-1] > now + self._robot.period * 2
+        self._silence_s = 0.0 if has_more else None
+
+    def move_to(self, pose: Floats) -> None:
+        if self.state != State.ENABLED or self._silence_s is not None:
+            raise SkillWeaveError("Enable the robot, and let any task end, before moving it.")
+        if pose.shape != self._robot.home.shape or (pose != pose.clip(*self._robot.ranges)).any():
+            raise SkillWeaveError("Give the pose one angle for each joint, within its range.")
+        self._let_go()
+        self.state, self._pose_move = State.MOVING_TO_POSE, self._slowly_to(pose)
+
+    def step(self, now: float) -> Floats:
+        """The next command."""
+        if self._pose_move is not None:
+            if (target := next(self._pose_move, None)) is not None:
+                return self.limiter.step(target)
+            if self.state == State.MOVING_TO_POSE:
+                self.state, self._pose_move = State.ENABLED, None
+        if self._silence_s is not None:
+            # Counted in steps, so that a pause of this very process is not blamed on the source.
+            self._silence_s += self._period
+            if self._silence_s > SOURCE_LOST_S:
+                self.stop("The command source fell silent in mid-motion. Check that it is running.")
+        return self._follower.step(now)
+
+    def _let_go(self) -> None:
+        self._follower.drop_targets()
+        self._silence_s = self._pose_move = None
+
+    def _slowly_to(self, pose: Floats) -> Iterator[Floats]:
+        start = self.limiter.position
+        speed = min(POSE_SPEED, self._robot.arm.max_speed * self.limiter.speed_scale / 2)
+        steps = int(np.abs(pose - start).max() / speed / self._period) + 2
+        for share in (1 - np.cos(np.linspace(0, np.pi, steps))) / 2:
+            yield start + share * (pose - start)
+        for _ in range(int(POSE_GIVE_UP_S / self._period)):
+            if np.allclose(self.limiter.position, pose, atol=1e-6):
+                return
+            yield pose
+        self.stop("The way to that pose leaves the workspace. Guide the robot nearer to it.")

@@ -1,0 +1,1 @@
+"""The LEAP Hand: its Dynamixel bus, and what to do with it."""

@@ -1,0 +1,155 @@
+"""The LEAP Hand in the robot file's terms: radians from the flat hand, in its joint order."""
+
+import time
+
+import numpy as np
+
+from skillweave_core.arrays import Floats
+from skillweave_core.robot import Hand
+from skillweave_hw.hand import registers
+from skillweave_hw.hand.bus import Bus
+from skillweave_hw.hardware import DeviceError, HandSettings
+
+ADVISED_CURRENT_MA = {registers.FULL_HAND_MODEL: 550, registers.LITE_HAND_MODEL: 300}
+P_GAIN, D_GAIN = 600, 200
+SIDEWAYS_MOTORS, SIDEWAYS_GAIN_SHARE = (0, 4, 8), 0.75
+HORN_MARGIN = 0.3  # rad beyond a joint's range; a wrongly mounted horn is off by a quarter turn
+HOT_CELSIUS = 65  # motors shut down, and let go, at 70
+REBOOT_S = 0.5
+
+
+class LeapHand:
+    """The bus addresses the motors in joint order, so nothing else needs to permute them."""
+
+    def __init__(self, hand: Hand, settings: HandSettings) -> None:
+        if settings.port is None:
+            raise DeviceError(
+                "The hand has no port. Give its /dev/serial/by-id path with --hand-port."
+            )
+        if not len(hand.joints) == len(settings.motor_ids) == len(set(settings.motor_ids)):
+            raise DeviceError(
+                f"Give motor_ids {len(hand.joints)} different IDs, one for each joint."
+            )
+        self._hand = hand
+        self._settings = settings
+        self._ranges = np.array([joint.range for joint in hand.joints]).T
+        self._bus = Bus(settings.port, settings.motor_ids)
+        self.hottest_celsius = 0
+
+    def connect(self) -> Floats:
+        """Open the port, change nothing, and return the angles."""
+        self._bus.open()
+        return self.read()
+
+    def close(self) -> None:
+        """The motors keep their goals, so that nothing held is dropped."""
+        self._bus.close()
+
+    def read(self) -> Floats:
+        return _radians(self._bus.read(registers.PRESENT_POSITION))
+
+    def write(self, goals: Floats) -> None:
+        if not np.isfinite(goals).all():
+            raise DeviceError("A command for the hand was not finite, and was withheld.")
+        # In this operating mode the motors ignore their own position limits.
+        safe = np.clip(goals, self._ranges[0] - HORN_MARGIN, self._ranges[1] + HORN_MARGIN)
+        ticks = np.rint(safe / registers.RADIANS_PER_TICK).astype(int) + registers.FLAT_HAND_TICKS
+        self._bus.write(registers.GOAL_POSITION, dict(zip(self._bus.ids, ticks, strict=True)))
+
+    def power_up(self) -> Floats:
+        """Turn on each motor that is off, where it stands, and return all the goals.
+
+        Motors that are already holding keep their goals, and so their grip.
+        """
+        bus = self._bus
+        self.require_healthy()
+        self.require_horns_in_place()
+        currents = self.currents()
+        states = zip(
+            bus.ids, bus.read(registers.TORQUE), bus.read(registers.OPERATING_MODE), strict=True
+        )
+        idle = [m for m, on, mode in states if not on or mode != registers.CURRENT_CAPPED_POSITION]
+
+        bus.write_checked(registers.TORQUE, dict.fromkeys(idle, 0))
+        bus.write_checked(registers.RETURN_DELAY, dict.fromkeys(idle, 0))
+        # Changing the mode resets the gains and lifts the current cap, so it comes first.
+        mode = dict.fromkeys(idle, registers.CURRENT_CAPPED_POSITION)
+        bus.write_checked(registers.OPERATING_MODE, mode)
+        shares = {m: SIDEWAYS_GAIN_SHARE if m in SIDEWAYS_MOTORS else 1 for m in bus.ids}
+        for register, gain in (
+            (registers.P_GAIN, P_GAIN),
+            (registers.I_GAIN, 0),
+            (registers.D_GAIN, D_GAIN),
+        ):
+            bus.write_checked(register, {m: round(gain * share) for m, share in shares.items()})
+        bus.write_checked(registers.GOAL_CURRENT, currents)
+        present = dict(zip(bus.ids, bus.read(registers.PRESENT_POSITION), strict=True))
+        bus.write(registers.GOAL_POSITION, {motor: present[motor] for motor in idle})
+        bus.write_checked(registers.TORQUE, dict.fromkeys(idle, 1))
+        return _radians(bus.read(registers.GOAL_POSITION))
+
+    def require_healthy(self) -> None:
+        """Group reads drop the error byte, so an overloaded motor looks well unless asked."""
+        for motor, bits in zip(
+            self._bus.ids, self._bus.read(registers.HARDWARE_ERROR), strict=True
+        ):
+            if bits:
+                causes = [words for bit, words in registers.HARDWARE_ERRORS.items() if bits & bit]
+                raise DeviceError(
+                    f"Hand motor {motor} shut down from {' and '.join(causes) or 'an error'}. "
+                    "Free the finger, let it cool, and consider a lower current_ma."
+                )
+        temperatures = self._bus.read(registers.TEMPERATURE)
+        self.hottest_celsius = max(temperatures)
+        if self.hottest_celsius >= HOT_CELSIUS:
+            motor = self._bus.ids[temperatures.index(self.hottest_celsius)]
+            raise DeviceError(f"Hand motor {motor} is at {self.hottest_celsius} °C. Let it cool.")
+
+    def require_powered(self) -> None:
+        """A dip in the supply restarts a motor with its torque off, and leaves no error."""
+        for motor, is_on in zip(self._bus.ids, self._bus.read(registers.TORQUE), strict=True):
+            if not is_on:
+                self.require_healthy()
+                raise DeviceError(f"Hand motor {motor} lost its torque. Check the 5 V supply.")
+
+    def require_horns_in_place(self) -> None:
+        angles = self.read()
+        beyond = np.abs(angles - angles.clip(*self._ranges))
+        if beyond.max() > HORN_MARGIN:
+            joint = int(beyond.argmax())
+            raise DeviceError(
+                f"Hand motor {self._bus.ids[joint]} ({self._hand.names[joint]}) reads "
+                f"{np.degrees(angles[joint]):.0f}°, outside its range. Mount its horn again."
+            )
+
+    def recover(self) -> None:
+        """Reopen the port, and reboot the motors that have shut down. Nothing else clears them."""
+        self._bus.open()
+        errors = self._bus.read(registers.HARDWARE_ERROR)
+        for motor, bits in zip(self._bus.ids, errors, strict=True):
+            if bits:
+                self._bus.reboot(motor)
+        time.sleep(REBOOT_S * any(errors))
+        self.require_healthy()
+
+    def answers_late(self) -> bool:
+        """Whether some motor still has a return delay, which `power_up` removes for good."""
+        return any(self._bus.read(registers.RETURN_DELAY))
+
+    def currents(self) -> dict[int, int]:
+        """Each motor's current cap in mA, by ID."""
+        currents = {}
+        for motor, model in zip(self._bus.ids, self._bus.read(registers.MODEL), strict=True):
+            advised = ADVISED_CURRENT_MA.get(model)
+            if advised is None:
+                raise DeviceError(
+                    f"Motor {motor} is a model {model}, not a LEAP Hand's. Check the port."
+                )
+            currents[motor] = self._settings.current_ma or advised
+            if currents[motor] > advised:
+                raise DeviceError(f"This hand overloads above {advised} mA. Lower current_ma.")
+        return currents
+
+
+def _radians(ticks: list[int]) -> Floats:
+    return np.asarray((np.array(ticks) - registers.FLAT_HAND_TICKS) * registers.RADIANS_PER_TICK)

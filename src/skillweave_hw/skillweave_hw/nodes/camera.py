@@ -1,0 +1,70 @@
+"""Publishes one camera: raw, or as JPEG if its topic ends in /compressed."""
+
+import time
+
+import cv2
+from diagnostic_msgs.msg import DiagnosticStatus
+from sensor_msgs.msg import CompressedImage
+
+from skillweave_core.arrays import Pixels
+from skillweave_core.messages import COMPRESSED_IMAGE, Message, image_type
+from skillweave_core.ros.conversions import LIVE_MESSAGES, message_class, pack_array
+from skillweave_core.ros.node import TaskNode, run_node
+from skillweave_hw.camera import Camera
+from skillweave_hw.hardware import DeviceError, Hardware
+from skillweave_hw.nodes.health import Health
+
+RETRY_S = 0.5
+JPEG_QUALITY = 92
+
+
+class CameraNode(TaskNode):
+    def __init__(self) -> None:
+        super().__init__("camera")
+        self._name = self.setting("camera", str)
+        hardware = Hardware.model_validate_json(self.setting("hardware", str))
+        self._camera = Camera(hardware.cameras[self._name], self.robot.rate_hz)
+        self._camera.read()  # a camera that is missing from the start is an error, not a wait
+        topic = self.robot.cameras[self._name]
+        self._kind = image_type(topic)
+        self._images = self.create_publisher(message_class(self._kind), topic, 1)
+        self._health = Health(self)
+
+    def work(self) -> None:
+        since, frames = time.monotonic(), 0
+        while True:
+            self.exit_if_signalled()
+            try:
+                self._images.publish(self._message(*self._camera.read()))
+            except DeviceError as error:
+                self.get_logger().error(str(error), throttle_duration_sec=5)
+                self._health.publish(DiagnosticStatus.ERROR, str(error), {})
+                time.sleep(RETRY_S)
+                continue
+            frames += 1
+            if (elapsed := time.monotonic() - since) > 1:
+                is_slow = frames / elapsed < 0.9 * self.robot.rate_hz
+                level = DiagnosticStatus.WARN if is_slow else DiagnosticStatus.OK
+                summary = "Too slow. Add light, or use another USB bus." if is_slow else "streaming"
+                self._health.publish(level, summary, {"rate_hz": frames / elapsed})
+                since, frames = time.monotonic(), 0
+
+    def close(self) -> None:
+        self._camera.close()
+
+    def _message(self, stamp: float, image: Pixels) -> Message:
+        header = LIVE_MESSAGES.header(stamp, self._name)
+        if self._kind != COMPRESSED_IMAGE:
+            return LIVE_MESSAGES.image(header, image)
+        _, jpeg = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+        return CompressedImage(
+            header=header, format="rgb8; jpeg compressed bgr8", data=pack_array(jpeg)
+        )
+
+
+def main() -> None:
+    run_node(CameraNode)
+
+
+if __name__ == "__main__":
+    main()

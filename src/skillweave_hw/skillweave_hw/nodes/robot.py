@@ -1,0 +1,104 @@
+"""What a robot offers the graph on every backend: targets in, commands, status and health."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticStatus
+from skillweave_msgs.msg import RobotStatus
+from skillweave_msgs.srv import CommandRobot
+from trajectory_msgs.msg import JointTrajectory
+
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.messages import Message
+from skillweave_core.ros import names
+from skillweave_core.ros.conversions import targets_from
+from skillweave_core.ros.node import TaskNode
+from skillweave_hw.gate import Gate, State
+from skillweave_hw.nodes.health import Health
+
+STATUS_PERIOD_S, HEALTH_PERIOD_S = 0.1, 1.0
+STOP_ON_REQUEST = "A stop was asked for."
+
+
+class RobotNode(TaskNode, ABC):
+    def offer_robot(self, poses: dict[str, tuple[float, ...]]) -> None:
+        """Call this once `gate` works."""
+        self._poses = {"home": tuple(self.robot.home), **poses}
+        self._status = self.create_publisher(RobotStatus, names.ROBOT_STATUS, 10)
+        self._health = Health(self)
+        self._logged_cause = ""
+        self.create_subscription(JointTrajectory, self.robot.topics.joint_targets, self._follow, 1)
+        self.create_service(CommandRobot, names.COMMAND_ROBOT, self._command)
+        self.create_timer(STATUS_PERIOD_S, self._publish_status)
+        self.create_timer(HEALTH_PERIOD_S, self._publish_health)
+
+    @abstractmethod
+    def gate(self) -> AbstractContextManager[Gate]: ...
+
+    @abstractmethod
+    def enable(self) -> None: ...
+
+    @abstractmethod
+    def guide(self) -> None: ...
+
+    @abstractmethod
+    def reset(self) -> None: ...
+
+    def gate_time(self) -> float:
+        return self.now()
+
+    def measurements(self) -> dict[str, float]:
+        return {}
+
+    def _follow(self, message: JointTrajectory) -> None:
+        with self.gate() as gate:
+            try:
+                now = self.gate_time()
+                gate.submit(targets_from(message, self.robot.joint_names, now), now)
+            except SkillWeaveError as error:
+                gate.stop(str(error))
+
+    def _command(self, request: Message, response: Message) -> Message:
+        try:
+            self._obey(request)
+        except SkillWeaveError as error:
+            response.code, response.message = response.REFUSED, str(error)
+        else:
+            with self.gate() as gate:
+                response.message = f"The robot is {gate.state.name.lower().replace('_', ' ')}."
+        self._publish_status()
+        return response
+
+    def _obey(self, request: Message) -> None:
+        switches = {"enable": self.enable, "guide": self.guide, "reset": self.reset}
+        if request.command in switches:
+            switches[request.command]()
+            return
+        with self.gate() as gate:
+            if request.command == "stop":
+                gate.stop(STOP_ON_REQUEST)
+            elif request.command == "move" and request.pose in self._poses:
+                gate.move_to(np.array(self._poses[request.pose]))
+            elif request.command == "speed" and 0 < request.speed_scale <= 1:
+                gate.limiter.speed_scale = request.speed_scale
+            else:
+                raise SkillWeaveError(
+                    "Ask for enable, guide, stop, reset, speed with a scale above 0 and at most 1, "
+                    f"or move with one of the poses {list(self._poses)}."
+                )
+
+    def _publish_status(self) -> None:
+        with self.gate() as gate:
+            scale = float(gate.limiter.speed_scale)
+            status = RobotStatus(state=int(gate.state), cause=gate.cause, speed_scale=scale)
+        self._status.publish(status)
+        if status.cause not in ("", STOP_ON_REQUEST, self._logged_cause):
+            self.get_logger().warning(f"The robot is stopped. {status.cause}")
+        self._logged_cause = status.cause
+
+    def _publish_health(self) -> None:
+        with self.gate() as gate:
+            level = DiagnosticStatus.ERROR if gate.state == State.STOPPED else DiagnosticStatus.OK
+            summary = gate.cause or gate.state.name.lower()
+        self._health.publish(level, summary, self.measurements())

@@ -1,0 +1,10 @@
+# Only an ENABLED robot follows targets. STOPPED lasts until a reset, which leads to DISABLED.
+uint8 DISABLED=0
+uint8 ENABLED=1
+uint8 GUIDED=2
+uint8 STOPPED=3
+uint8 MOVING_TO_POSE=4
+uint8 state
+# Why it stopped, and what to do.
+string cause
+float64 speed_scale

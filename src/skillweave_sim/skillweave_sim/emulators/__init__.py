@@ -1,0 +1,1 @@
+"""An xArm controller and sixteen Dynamixel motors at wire level, with the twin behind them."""

@@ -1,0 +1,110 @@
+"""An xArm control box on loopback: python -m skillweave_sim.emulators.xarm FOLDER ADDRESS
+
+Integers on the wire are big-endian, and floats are little-endian.
+"""
+
+import asyncio
+import signal
+import struct
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import closing, suppress
+from functools import partial
+from ipaddress import IPv4Address
+from pathlib import Path
+
+from skillweave_sim.emulators.plant import Fault, running_plant
+from skillweave_sim.emulators.xarm_controller import XarmController
+
+CONTROL_PORT = 5020  # the real one, 502, needs privileges
+REPORT_PORT, REPORT_PERIOD_S, SLOW_REPORT_PERIOD_S = 30003, 0.01, 0.2
+# Before firmware 2, the SDK polls the state and needs no feedback frames.
+VERSION = b"7,7,XS1305,AC1304,v1.11.100".ljust(40, b"\0")
+ERROR_PENDING, NOT_READY, INVALID = 0x40, 0x10, 0x08
+
+Handler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
+
+
+def answer(arm: XarmController, register: int, payload: bytes) -> bytes:
+    """The status byte and the payload of the reply."""
+
+    def floats(count: int) -> list[float]:
+        return list(struct.unpack_from(f"<{count}f", payload))
+
+    operations: dict[int, Callable[[], bytes | None]] = {
+        1: lambda: VERSION,
+        11: lambda: arm.motion_enable(bool(payload[1])),
+        12: lambda: arm.set_state(payload[0]),
+        13: lambda: bytes([arm.state]),
+        14: lambda: bytes(2),
+        15: lambda: bytes([arm.error, 0]),
+        16: arm.clean_error,
+        17: lambda: None,
+        19: lambda: arm.set_mode(payload[0]),
+        29: lambda: arm.set_servo_angle_j(floats(7)),
+        36: lambda: arm.set_tcp_load(floats(4)[0]),
+    }
+    arm.notice_faults()
+    if register not in operations:
+        return bytes([INVALID])
+    reply = operations[register]() or b""
+    return bytes([ERROR_PENDING * bool(arm.error) | NOT_READY * (not arm.is_ready)]) + reply
+
+
+def report(arm: XarmController) -> bytes:
+    """The 100 Hz report. It has no room for errors, and here pose and torques are zero."""
+    arm.notice_faults()
+    head = struct.pack(">IBH", 87, arm.mode << 4 | arm.state, 0)
+    return head + struct.pack("<20f", *arm.angles, *[0.0] * 13)
+
+
+async def _serve_commands(
+    arm: XarmController, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
+    while True:
+        transaction, protocol, length = struct.unpack(">HHH", await reader.readexactly(6))
+        request = await reader.readexactly(length)
+        if request and arm.plant["fault"] != Fault.LINK_LOST:  # a pulled cable closes nothing
+            body = request[:1] + answer(arm, request[0], request[1:])
+            writer.write(struct.pack(">HHH", transaction, protocol, len(body)) + body)
+
+
+async def _serve_reports(
+    arm: XarmController, _: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
+    clock = asyncio.get_running_loop().time
+    due = clock()
+    while True:
+        if arm.plant["fault"] != Fault.LINK_LOST:
+            writer.write(report(arm))
+            await writer.drain()
+        period = (
+            SLOW_REPORT_PERIOD_S if arm.plant["fault"] == Fault.SLOW_REPORTS else REPORT_PERIOD_S
+        )
+        due = max(due + period, clock() - 3 * period)
+        await asyncio.sleep(due - clock())
+
+
+async def _until_closed(
+    handler: Handler, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
+    with closing(writer), suppress(ConnectionError, asyncio.IncompleteReadError):
+        await handler(reader, writer)
+
+
+async def serve(arm: XarmController, address: str) -> None:
+    for port, handler in ((REPORT_PORT, _serve_reports), (CONTROL_PORT, _serve_commands)):
+        await asyncio.start_server(partial(_until_closed, partial(handler, arm)), address, port)
+    await asyncio.Event().wait()
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    folder, address = sys.argv[1:3]
+    if not IPv4Address(address).is_loopback:
+        sys.exit("error: The emulator listens on loopback only. Give an address such as 127.0.0.1.")
+    asyncio.run(serve(XarmController(running_plant(Path(folder))), address))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+"""What the sim and emulated backends share: real-time physics, cameras, resets and verdicts."""
+
+from abc import ABC, abstractmethod
+
+from skillweave_msgs.srv import JudgeSubtask, ResetTwin
+
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.messages import Message
+from skillweave_core.ros import names
+from skillweave_core.ros.conversions import LIVE_MESSAGES
+from skillweave_core.ros.node import TaskNode
+from skillweave_sim.cameras import Cameras
+from skillweave_sim.scenes import scene_for
+from skillweave_sim.twin import Twin
+
+MAX_CATCH_UP_S = 1.0  # a longer pause, such as a laptop's sleep, is skipped
+
+
+class WorldNode(TaskNode, ABC):
+    def __init__(self) -> None:
+        super().__init__("twin")
+        self.twin = Twin(self.robot, scene_for(self.task))
+        self.twin.reset_for_rollout(self.task.subtasks[0].name, self.setting("seed", int))
+        self._cameras = Cameras(self.twin)
+        self._outputs: dict[str, Message] = {}
+        self.create_service(ResetTwin, names.RESET_TWIN, self._reset_scene)
+        self.create_service(JudgeSubtask, names.JUDGE_SUBTASK, self._judge)
+
+    @abstractmethod
+    def advance(self, steps: int) -> None:
+        """Simulate this many periods, and publish."""
+
+    def after_reset(self) -> None:
+        """Runs after each reset of the scene."""
+
+    def keep_time(self, period: float) -> None:
+        def catch_up() -> None:
+            # Physics keeps to the clock. A late timer costs frames, as it would with real cameras.
+            if self.now() - self.twin.time > MAX_CATCH_UP_S:
+                self.twin.time = self.now() - period
+            if (steps := round((self.now() - self.twin.time) / period)) > 0:
+                self.advance(steps)
+
+        self.create_timer(period, catch_up)
+
+    def images(self) -> dict[str, Message]:
+        return LIVE_MESSAGES.camera_images(self.robot, self.twin.time, self._cameras.images())
+
+    def publish(self, messages: dict[str, Message]) -> None:
+        for topic, message in messages.items():
+            if topic not in self._outputs:
+                self._outputs[topic] = self.create_publisher(type(message), topic, 5)
+            self._outputs[topic].publish(message)
+
+    def close(self) -> None:
+        self._cameras.close()
+
+    def _reset_scene(self, request: Message, response: Message) -> Message:
+        if self._knows(request.subtask, response):
+            time = self.twin.time
+            self.twin.reset_for_rollout(request.subtask, request.seed)
+            self.twin.time = time
+            self.after_reset()
+        return response
+
+    def _judge(self, request: Message, response: Message) -> Message:
+        if self._knows(request.subtask, response):
+            response.achieved = self.twin.scene.succeeded(request.subtask)
+        return response
+
+    def _knows(self, subtask: str, response: Message) -> bool:
+        try:
+            self.task.subtask(subtask)
+        except SkillWeaveError as error:
+            response.code, response.message = response.UNKNOWN_SUBTASK, str(error)
+        return bool(response.code == response.OK)

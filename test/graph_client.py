@@ -1,0 +1,107 @@
+"""A ROS 2 node with which tests watch and command a running graph."""
+
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import rclpy
+from rclpy.action import ActionClient
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import JointState
+from skillweave_msgs.action import ExecuteTask
+from skillweave_msgs.msg import RobotStatus
+from skillweave_msgs.srv import CommandRobot, ResetTwin
+from trajectory_msgs.msg import JointTrajectory
+
+from skillweave.graph.supervisor import running
+from skillweave_core.ros import names
+from skillweave_core.ros.conversions import targets_message
+from skillweave_core.targets import JointTargets
+from skillweave_policy.nodes.conversions import decision_from
+
+
+class Client:
+    def __init__(self, robot, processes):
+        self.processes = processes
+        self.node = rclpy.create_node("test_client")
+        self.action = ActionClient(self.node, ExecuteTask, names.EXECUTE_TASK)
+        self.targets = self.node.create_publisher(JointTrajectory, robot.topics.joint_targets, 1)
+        self.commands, self.feedback = [], []
+        self.node.create_subscription(
+            JointState, robot.topics.joint_commands, lambda m: self.commands.append(m.position), 1
+        )
+        self.status, self._services = None, {}
+        self.node.create_subscription(
+            RobotStatus, names.ROBOT_STATUS, lambda m: setattr(self, "status", m), 1
+        )
+        self.until(lambda: self.status, timeout_s=120)
+
+    def until(self, condition, timeout_s=60):
+        deadline = time.monotonic() + timeout_s
+        while not condition():
+            assert time.monotonic() < deadline
+            rclpy.spin_once(self.node, timeout_sec=0.02)
+
+    def result(self, future):
+        self.until(future.done)
+        return future.result()
+
+    def call(self, kind, name, **fields):
+        if name not in self._services:
+            self._services[name] = self.node.create_client(kind, name)
+        service = self._services[name]
+        self.until(service.service_is_ready)
+        return self.result(service.call_async(kind.Request(**fields)))
+
+    def command(self, *commands, **fields):
+        for command in commands:
+            reply = self.call(CommandRobot, names.COMMAND_ROBOT, command=command, **fields)
+            assert reply.code == reply.OK, reply.message
+
+    def cause_of_stop(self):
+        self.until(lambda: self.status.state == RobotStatus.STOPPED, timeout_s=10)
+        return self.status.cause
+
+    def send_target(self, robot, position):
+        self.until(self.targets.get_subscription_count)
+        now = time.time()
+        targets = JointTargets(now + np.array([0.1, 1.0]), np.array([position, position]))
+        self.targets.publish(targets_message(targets, robot.joint_names, now))
+
+    def watch(self, ticks):
+        """The next commands that are published."""
+        self.commands.clear()
+        self.until(lambda: len(self.commands) >= ticks)
+        return np.array(self.commands)
+
+    def reset(self, subtask, seed=0):
+        self.call(ResetTwin, names.RESET_TWIN, subtask=subtask, seed=seed)
+        self.watch(20)
+
+    def send(self, **fields):
+        self.until(self.action.server_is_ready, timeout_s=120)
+
+        def note(message):
+            self.feedback.append(decision_from(message.feedback.state))
+
+        self.feedback = []
+        return self.result(self.action.send_goal_async(ExecuteTask.Goal(**fields), note))
+
+    def start_unscrewing(self):
+        goal = self.send(subtasks=["unscrew"])
+        self.until(lambda: len(self.feedback) >= 3)
+        assert np.ptp(self.watch(10), axis=0).max() > 0.01
+        return goal
+
+    def assert_holds(self, within=0):
+        assert np.ptp(self.watch(45)[15:], axis=0).max() <= within
+
+
+@contextmanager
+def client_of(robot, nodes):
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        with running(nodes) as processes:
+            yield Client(robot, processes)
+    finally:
+        rclpy.shutdown()

@@ -1,0 +1,51 @@
+"""Both emulators as processes, with the twin's physics on a thread, and no ROS."""
+
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+
+from skillweave.graph.backends import Backend
+from skillweave_core.ros.discovery import current_domain
+from skillweave_hw.rate import RateLoop
+from skillweave_sim.emulators.physics import PlantPhysics
+from skillweave_sim.emulators.plant import create_plant
+from skillweave_sim.emulators.xarm import CONTROL_PORT
+from skillweave_sim.scenes import scene_for
+from skillweave_sim.twin import Twin
+
+
+def eventually(condition, timeout_s=10):
+    deadline = time.monotonic() + timeout_s
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+class Rig:
+    def __init__(self, robot, task, folder):
+        self.folder, self.plant = folder, create_plant(folder)
+        self.twin = Twin(robot, scene_for(task))
+        self.twin.reset_for_rollout("reach", 0)
+        self.address = f"127.0.{current_domain()}.3"
+        hardware = Backend("real", None, self.address, str(folder / "hand")).hardware()
+        arm = hardware.arm.model_copy(update={"port": CONTROL_PORT})
+        self.hardware = hardware.model_copy(update={"arm": arm})
+
+    @contextmanager
+    def running(self):
+        physics = RateLoop(self.twin.servo_period, PlantPhysics(self.twin, self.plant).step)
+        physics.start()
+        with ExitStack() as stack:
+            stack.callback(physics.finish)
+            for module, *arguments in (("xarm", self.address), ("dynamixel",)):
+                command = [sys.executable, "-m", f"skillweave_sim.emulators.{module}", self.folder]
+                stack.callback(stack.enter_context(subprocess.Popen(command + arguments)).kill)
+            eventually(self._is_up, timeout_s=30)
+            yield self
+
+    def _is_up(self):
+        with socket.socket() as probe:
+            listens = probe.connect_ex((self.address, CONTROL_PORT)) == 0
+        return listens and (self.folder / "hand").exists()

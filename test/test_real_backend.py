@@ -1,0 +1,178 @@
+"""The real backend and the doctor, as a lab uses them, with emulators for devices."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import closing, contextmanager
+
+import cv2
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+
+import xarm_ros2_stand_in
+from graph_client import client_of
+from rig import eventually
+from skillweave import doctor
+from skillweave.graph.backends import Backend
+from skillweave.graph.environment import build_interfaces
+from skillweave.project import Project, find_config
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.frames import FrameAssembler
+from skillweave_core.ros.conversions import message_class
+from skillweave_hw.camera import Camera
+from skillweave_hw.hardware import CameraSettings, DeviceError
+from skillweave_sim.emulators.plant import Fault
+
+
+def write_video(path, frames):
+    """Red, with a green channel that counts the frames."""
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 30, (64, 48))
+    for index in range(frames):
+        writer.write(np.full((48, 64, 3), (0, 3 * index % 256, 250), np.uint8))
+    writer.release()
+
+
+@pytest.fixture
+def hardware(rig, robot, tmp_path):
+    """Writes the rig's hardware file, with changes to its arm."""
+    rig.plant["fault"] = Fault.NONE
+    write_video(tmp_path / "video.avi", 3000)
+
+    def write(**arm):
+        content = rig.hardware.model_dump(mode="json")
+        content["arm"] |= arm
+        content["cameras"] = {
+            name: {"device": str(tmp_path / "video.avi")} for name in robot.cameras
+        }
+        content["poses"] = {"left": [*(rig.plant["angles"][:7] + 0.05), *robot.hand.home]}
+        (tmp_path / "hardware.yaml").write_text(json.dumps(content))
+        return str(tmp_path / "hardware.yaml")
+
+    return write
+
+
+@pytest.fixture(scope="module")
+def xarm_msgs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("xarm_msgs")
+    xarm_ros2_stand_in.write_package(folder / "source")
+    build_interfaces(folder / "source", folder)
+    package = next(folder.glob("**/xarm_msgs/srv/__init__.py")).parents[2]
+    added = {"PYTHONPATH": package, "LD_LIBRARY_PATH": folder / "lib"}
+    return {name: f"{path}:{os.environ.get(name, '')}" for name, path in added.items()}
+
+
+@contextmanager
+def stand_in(rig, xarm_msgs, *options):
+    command = [sys.executable, xarm_ros2_stand_in.__file__, rig.folder, *options]
+    with subprocess.Popen(command, env=os.environ | xarm_msgs) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+def test_a_camera_gives_its_newest_frame_and_comes_back_after_unplugging(tmp_path):
+    write_video(tmp_path / "video.avi", 60)
+    link = tmp_path / "by-id"
+    with closing(Camera(CameraSettings(device=str(link)), 30)) as camera:
+        with pytest.raises(DeviceError, match="Check its cable"):
+            camera.read()
+        link.symlink_to(tmp_path / "video.avi")
+        first, _ = camera.read()
+        time.sleep(0.5)
+        stamp, image = camera.read()
+        assert image[0, 0, 0] > 240
+        assert (
+            image[0, 0, 1] / 3 == pytest.approx(30 * (stamp - first), abs=2) and stamp > first + 0.4
+        )
+        time.sleep(1.6)
+        with pytest.raises(DeviceError, match="no more frames"):
+            camera.read()
+        assert camera.read()[1][0, 0, 1] < 30
+
+
+def test_the_doctor_passes_a_sound_robot_and_moves_nothing(skillweave, rig, hardware):
+    goals = rig.plant["goals"].copy()
+    lines = skillweave("doctor", "--hardware", hardware()).stdout.splitlines()
+    assert sum(line.startswith("ok ") for line in lines) == 8
+    assert (rig.plant["goals"] == goals).all() and not rig.plant["hand_current_ma"].any()
+
+
+def test_the_doctor_gives_each_failure_its_fix(skillweave, rig, hardware):
+    rig.plant["fault"] = Fault.WRONG_HORN
+    report = skillweave("doctor", "--hardware", hardware(driver="xarm_ros2"), succeeds=False).stdout
+    assert "Mount its horn again" in report and "Source your xarm_ros2" in report
+
+
+def test_the_doctor_finds_a_slow_usb_adapter(tmp_path, monkeypatch):
+    monkeypatch.setattr(doctor, "USB_SERIAL_DEVICES", tmp_path)
+    (tmp_path / "ttyUSB0").mkdir()
+    (tmp_path / "ttyUSB0/latency_timer").write_text("16\n")
+    with pytest.raises(SkillWeaveError, match=r"16 ms.*99-skillweave\.rules"):
+        doctor.hand_port(str(tmp_path / "ttyUSB0"))
+
+
+def test_xarm_ros2_with_its_defaults_is_refused_with_the_fix(skillweave, rig, hardware, xarm_msgs):
+    up = ("robot", "up", "--backend", "real", "--hardware", hardware(driver="xarm_ros2"))
+    with stand_in(rig, xarm_msgs, "defaults"):
+        assert "`set_tcp_load: true`" in skillweave(*up, succeeds=False, **xarm_msgs).stderr
+    rig.plant["fault"] = Fault.SLOW_REPORTS
+    with stand_in(rig, xarm_msgs):
+        assert "report_type:=dev" in skillweave(*up, succeeds=False, **xarm_msgs).stderr
+
+
+def test_a_first_day_through_xarm_ros2_with_a_jpeg_camera(
+    skillweave, rig, hardware, xarm_msgs, tmp_path, monkeypatch
+):
+    text = find_config("robots", "xarm7_leap").read_text()
+    (tmp_path / "robot.yaml").write_text(text.replace("wrist/image_raw", "wrist/compressed"))
+    text = find_config("tasks", "nut").read_text()
+    (tmp_path / "task.yaml").write_text(text.replace("robot: xarm7_leap", "robot: robot.yaml"))
+    project = Project.open(str(tmp_path / "task.yaml"), tmp_path)
+    for name, value in xarm_msgs.items():
+        monkeypatch.setenv(name, value)
+    backend = Backend("real", hardware(driver="xarm_ros2"))
+
+    with stand_in(rig, xarm_msgs), client_of(project.robot, backend.nodes(project, 0)) as client:
+        assembler, frames, health = FrameAssembler(project.robot), [], {}
+        for topic, kind in assembler.topic_types.items():
+            client.node.create_subscription(
+                message_class(kind), topic, lambda m, t=topic: frames.extend(assembler.add(t, m)), 5
+            )
+        client.node.create_subscription(
+            DiagnosticArray, "/diagnostics", lambda m: health.update({m.status[0].name: m}), 5
+        )
+        client.until(lambda: frames and len(health) == 3)
+        assert frames[0].images["wrist"][0, 0, 0] > 240 and client.status.speed_scale == 0.25
+
+        assert "Enable" in skillweave("robot", "move", "left", succeeds=False).stderr
+        skillweave("robot", "enable")
+        skillweave("robot", "move", "left")
+        eventually(
+            lambda: np.allclose(rig.plant["angles"], backend.hardware().poses["left"], atol=0.04),
+            20,
+        )
+        rig.plant["fault"] = Fault.COLLISION
+        assert "C31" in client.cause_of_stop()
+        rig.plant["fault"] = Fault.NONE
+        assert "disabled" in skillweave("robot", "reset").stdout
+        assert "guided" in skillweave("robot", "guide").stdout
+
+
+def test_a_real_run_waits_for_the_user_and_claims_no_success(skillweave, hardware, tmp_path):
+    options = ["--bundled", "--backend", "real", "--hardware", hardware(), "--data", tmp_path]
+    command = [sys.executable, "-m", "skillweave", "run", "nut", *options, "--json"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as run:
+        try:
+            assert any("skillweave robot start" in line for line in run.stderr)
+            skillweave("robot", "start")
+            result = json.loads(run.communicate(timeout=60)[0])
+        finally:
+            run.kill()
+    assert result["end_to_end"] is None
+    assert result["rollouts"][0]["code"] == "ROBOT_NOT_ENABLED"
