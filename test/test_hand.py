@@ -73,13 +73,13 @@ def test_each_joint_reaches_its_own_angle_negative_ones_too(rig, hand, robot):
     np.testing.assert_allclose(hand.power_up(), goals, atol=0.001)  # a grip survives a restart
 
 
-def test_wild_goals_do_not_reach_the_motors(rig, hand, robot):
+def test_wild_goals_do_not_reach_the_motors(rig, hand):
     before = hand.power_up()
     with pytest.raises(DeviceError, match="not finite"):
         hand.write(np.full(16, np.nan))
     hand.write(np.full(16, -100.0))
     hand.read()
-    assert (rig.plant["goals"][HAND] > robot.ranges[0, HAND] - 0.31).all()
+    assert rig.plant["goals"][HAND].min() > -1.34 - 0.31  # the widest range, and the margin
     hand.write(before)
 
 

@@ -58,13 +58,18 @@ def test_a_robot_outside_the_workspace_can_come_back(robot):
     np.testing.assert_allclose(commands[-1], robot.home, atol=1e-6)
 
 
-def test_the_robot_holds_when_its_source_falls_silent(robot):
-    follower = TargetFollower(robot, robot.home, PERIOD)
-    follower.submit(JointTargets.single(5.0, robot.home + 0.5), now=0)
-    commands = np.array([follower.step(now) for now in np.arange(PERIOD, 1, PERIOD)])
-    moving = np.abs(np.diff(commands, axis=0)).max(axis=1) > 0
-    assert moving[:5].all()
-    assert not moving[round(0.2 / PERIOD) :].any()
+@pytest.mark.parametrize("speed", [0.1, 1.4])
+def test_the_robot_stands_still_200_ms_after_its_source_falls_silent(robot, speed):
+    follower, commands = TargetFollower(robot, robot.home, PERIOD), []
+    turn = speed * np.eye(23)[6]
+    path = JointTargets(np.array([0, 3.0]), np.array([robot.home, robot.home + 3 * turn]))
+    for step in range(100):
+        if step <= 48 and step % 4 == 0:
+            follower.submit(path, now=step * PERIOD)
+        commands.append(follower.step((step + 1) * PERIOD))
+    speeds = np.abs(np.diff(commands, axis=0)).max(axis=1) / PERIOD
+    np.testing.assert_allclose(speeds[40:48], speed, rtol=0.1)
+    assert not speeds[48 + 19 :].any()
 
 
 def test_late_targets_are_dropped(robot):

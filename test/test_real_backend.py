@@ -94,6 +94,37 @@ def test_a_camera_gives_its_newest_frame_and_comes_back_after_unplugging(tmp_pat
         assert camera.read()[1][0, 0, 1] < 30
 
 
+class SlowDevice:
+    """Stands in for OpenCV's V4L2 capture: three frames are queued, and each is 0.12 s late."""
+
+    def __init__(self):
+        self.grabs = 0
+
+    def grab(self):
+        self.grabs += 1
+        time.sleep(0.03) if self.grabs > 3 else None
+        self.captured = time.monotonic() - 0.12 - max(0, 4 - self.grabs) / 30
+        return True
+
+    def get(self, _):
+        return 1000 * self.captured
+
+    def isOpened(self):  # noqa: N802
+        return True
+
+    def retrieve(self):
+        return True, np.full((2, 2, 3), self.grabs, np.uint8)
+
+
+def test_a_device_queue_is_drained_and_a_late_frame_keeps_its_true_stamp():
+    camera = Camera(CameraSettings(device="unused"), 30)
+    camera._capture = SlowDevice()
+    for newest in (4, 5):
+        stamp, image = camera.read()
+        assert image[0, 0, 0] == newest
+        assert stamp < time.time() - 0.119
+
+
 def test_the_doctor_passes_a_sound_robot_and_moves_nothing(skillweave, rig, hardware):
     goals = rig.plant["goals"].copy()
     lines = skillweave("doctor", "--hardware", hardware()).stdout.splitlines()

@@ -3,11 +3,12 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import numpy as np
 
 from skillweave_core.arrays import Floats
+from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
 from skillweave_hw.arm.arm import Arm, Mode
 from skillweave_hw.compliance import CompliantHand
@@ -22,7 +23,7 @@ HAND_HEALTH_CYCLES = 8
 
 
 class Bridge:
-    """`cycle_arm` and `cycle_hand` each run on a thread of their own, and the rest on a third.
+    """`cycle_arm` and `cycle_hand` each run on a thread of their own, and the rest on others.
 
     Hold `lock` while using `gate`. Nothing that waits for a device does so under that lock.
     """
@@ -36,7 +37,7 @@ class Bridge:
         self.lock = threading.Lock()
         self._arm_lock, self._hand_lock = threading.Lock(), threading.Lock()
         self._arm_mode: Mode | None = None  # None while the arm is not ours to command
-        self._drives_hand = False
+        self._drives_hand = self._owes_halt = False
         self._compliance: CompliantHand | None = None
         self._last_report = arm.report
         self._silent_arm_cycles = self._failed_hand_cycles = self._hand_cycles = 0
@@ -52,21 +53,29 @@ class Bridge:
             return
         self._await_rest()
         with self._arm_lock, self._hand_lock:
-            self._arm_mode, self._drives_hand = None, False
+            self._release_arm()
+            self._drives_hand = False
             self.arm.recover()
             self.hand.recover()
             self._silent_arm_cycles = self._failed_hand_cycles = 0
             with self.lock:
                 self.gate.reset()
 
+    def release(self) -> None:
+        """Switch the fingers off. They drop whatever they hold."""
+        with self._hand_lock:
+            if self.gate.state not in (State.STOPPED, State.DISABLED):
+                raise SkillWeaveError("Stop the robot before releasing its fingers.")
+            self._drives_hand = False
+            self.hand.power_down()
+
     def close(self) -> None:
         """Brake, and leave the arm stopped and the hand holding. Call it while the cycles run."""
         self._stop("The bridge was shut down.")
         self._await_rest()
         with self._arm_lock, self._hand_lock:
-            if self._arm_mode is not None:
-                self.arm.halt()
-            self._arm_mode, self._drives_hand = None, False
+            self._release_arm()
+            self._drives_hand = False
 
     def cycle_arm(self, now: float) -> Floats:
         """Advance the gate, command the arm, and return the commands of all joints."""
@@ -95,6 +104,8 @@ class Bridge:
                 self._failed_hand_cycles += 1
                 if self._failed_hand_cycles >= MAX_FAILED_HAND_CYCLES:
                     self._stop(str(error))
+                    # The commands ran on unheard, and a mended bus must not get them in one jump.
+                    self._drives_hand = False
             else:
                 self._failed_hand_cycles = 0
         return reading
@@ -105,7 +116,8 @@ class Bridge:
         self._silent_arm_cycles = self._silent_arm_cycles + 1 if report is previous else 0
         if self._silent_arm_cycles == MAX_SILENT_ARM_CYCLES:
             self._stop_blind()
-        if self._arm_mode == Mode.TEACH and self.gate.state == State.STOPPED:
+        is_adrift = self._arm_mode == Mode.TEACH and self.gate.state == State.STOPPED
+        if is_adrift or (self._owes_halt and report is not previous):
             self._release_arm()
         if self._arm_mode is not None:
             self.arm.require_mode(self._arm_mode)
@@ -117,13 +129,14 @@ class Bridge:
         raise DeviceError("The link to the arm is lost: its reports have stopped. Check its cable.")
 
     def _release_arm(self) -> None:
-        if self._arm_mode is not None:
+        if self._arm_mode is not None or self._owes_halt:
             self._arm_mode = None
-            self.arm.halt()
+            self._owes_halt = not self.arm.halt()
 
     def _command_hand(self) -> None:
         if self._compliance is not None and self.gate.state == State.GUIDED:
-            self._compliance.update(self._fingers, HAND_PERIOD)
+            with self.lock:
+                self._compliance.update(self._fingers, HAND_PERIOD)
         if self._drives_hand:
             self.hand.write(self.gate.limiter.position[self._robot.hand_slice])
         # A failed check is repeated at once, to tell a fault from one bad packet.
@@ -151,10 +164,11 @@ class Bridge:
         if self.gate.limiter.velocity.any():
             raise DeviceError("The robot is moving. Let it come to rest first.")
         with self._arm_lock, self._hand_lock, self._stopping_on_error():
+            self.gate.require_not_stopped()
             self.arm.require_no_error()
             goals = self.hand.power_up()
-            self._arm_mode = mode
-            angles = self.arm.enter(mode)
+            self._arm_mode, self._owes_halt = mode, False
+            angles = self.arm.enter(mode, checkpoint=self.gate.require_not_stopped)
             self._compliance = CompliantHand(self._robot.hand, goals, self.hand.read())
             with self.lock:
                 self.gate.switch(state, np.concatenate([angles, goals]))
@@ -164,10 +178,9 @@ class Bridge:
     def _stopping_on_error(self) -> Iterator[None]:
         try:
             yield
-        except DeviceError as error:
+        except SkillWeaveError as error:
             self._stop(str(error))
-            with suppress(DeviceError):
-                self._release_arm()
+            self._release_arm()
             raise
 
     def _stop(self, cause: str) -> None:

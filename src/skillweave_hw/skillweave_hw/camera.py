@@ -9,8 +9,7 @@ import numpy as np
 from skillweave_core.arrays import Pixels
 from skillweave_hw.hardware import CameraSettings, DeviceError
 
-# A driver's stamp further back than this is on some other clock, or its frame has lain in a queue.
-MAX_CAPTURE_AGE_S = 0.1
+MAX_CAPTURE_AGE_S = 2.0  # a driver's stamp further back than this is on some other clock
 QUEUED_FRAMES = 4
 
 
@@ -58,11 +57,13 @@ class Camera:
     def _grab_from_device(self) -> float:
         """Skip queued frames, and return the age of the one grabbed."""
         for _ in range(QUEUED_FRAMES + 1):
-            # V4L2 stamps its buffers on the monotonic clock.
-            captured = self._grab()
-            if 0 <= (age := time.monotonic() - captured) < MAX_CAPTURE_AGE_S:
-                return age
-        return 0.0
+            asked = time.monotonic()
+            captured = self._grab()  # V4L2 stamps its buffers on the monotonic clock
+            now = time.monotonic()
+            # A frame that had to be waited for, or is under a period old, has none behind it.
+            if now - asked > 0.002 or 0 <= now - captured < 1 / self._rate_hz:
+                break
+        return now - captured if 0 <= now - captured < MAX_CAPTURE_AGE_S else 0.0
 
     def _grab_from_file(self) -> float:
         """Skip frames whose time has passed, wait for the next, and return its age."""

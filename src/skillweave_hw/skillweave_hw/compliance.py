@@ -29,7 +29,9 @@ class CompliantHand:
         self._grip = np.clip(self._closes @ (goal - measured) / self._squeeze.sum(axis=1), 0, 1)
         self._squeezing = np.zeros(len(hand.fingers), dtype=bool)
         self._anchor = goal - self._grip @ self._squeeze
-        self._ranges = np.array([joint.range for joint in hand.joints]).T
+        lower, upper = np.array([joint.range for joint in hand.joints]).T
+        # A finger that was left outside its range is not snatched back.
+        self._ranges = np.minimum(lower, goal), np.maximum(upper, goal)
 
     @property
     def goal(self) -> Floats:

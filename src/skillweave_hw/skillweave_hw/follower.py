@@ -8,7 +8,7 @@ from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
 from skillweave_hw.limiter import Limiter
 
-WATCHDOG_S = 0.15
+WATCHDOG_S = 0.2  # from the last targets to standing still
 
 
 class TargetFollower:
@@ -40,7 +40,8 @@ class TargetFollower:
 
     def step(self, now: float) -> Floats:
         """The command for the servo period that ends at `now`."""
-        if now > self._deadline:
+        if now + self.limiter.stopping_time > self._deadline:
+            self.drop_targets()
             return self.limiter.brake()
         return self.limiter.step(self._path.at(now))
 

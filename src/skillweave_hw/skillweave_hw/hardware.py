@@ -26,6 +26,8 @@ class ArmSettings(Settings):
 class HandSettings(Settings):
     port: str | None = None
     motor_ids: tuple[int, ...]
+    # By joint, in radians, where a joint can be further than the robot file would send it.
+    travel: dict[str, tuple[float, float]] = Field(default_factory=dict)
     # Without it, each motor gets the most that is advised for its model.
     current_ma: int | None = Field(default=None, gt=0)
 

@@ -27,6 +27,11 @@ class Limiter:
         self._box = np.array([robot.workspace.lower, robot.workspace.upper])
         self._kinematics = Kinematics(robot)
 
+    @property
+    def stopping_time(self) -> float:
+        """The most seconds that braking could take, after one more period of speeding up."""
+        return self._period * (float((np.abs(self.velocity) / self._max_change).max()) + 1)
+
     def restart(self, position: Floats) -> None:
         """Take it that the robot is at rest here."""
         self.position = position.copy()

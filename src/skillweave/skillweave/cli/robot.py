@@ -54,6 +54,12 @@ def reset() -> None:
 
 
 @app.command()
+def release() -> None:
+    """Switch the fingers of a stopped robot off. They drop what they hold."""
+    _ask("release")
+
+
+@app.command()
 def move(
     pose: Annotated[str, typer.Argument(help="home, or a pose of the hardware file.")],
 ) -> None:

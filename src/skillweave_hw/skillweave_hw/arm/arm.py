@@ -8,11 +8,11 @@ from enum import IntEnum
 import numpy as np
 
 from skillweave_core.arrays import Floats
-from skillweave_hw.arm.driver import ArmDriver, ArmReport
+from skillweave_hw.arm.driver import TIMED_OUT, ArmDriver, ArmReport
 from skillweave_hw.hardware import ArmSettings, DeviceError
 
 MIN_REPORT_HZ = 50
-MODE_CHANGE_S = 2.0
+MODE_CHANGE_S, PAYLOAD_S = 2.0, 0.1
 READY, STOP = 0, 4  # as commands; a ready arm reports one of READY_STATES, never 0
 READY_STATES = (1, 2)
 
@@ -72,8 +72,11 @@ class Arm:
     def close(self) -> None:
         self._driver.close()
 
-    def enter(self, mode: Mode) -> Floats:
-        """Switch to servo or teach mode, and return the angles at which the arm then stands."""
+    def enter(self, mode: Mode, checkpoint: Callable[[], None] = lambda: None) -> Floats:
+        """Switch to servo or teach mode, and return the angles at which the arm then stands.
+
+        `checkpoint` is called before the last step, and may raise to call it off.
+        """
         self.require_no_error()
         self._call(self._driver.motion_enable())
         # A direct switch between servo and teach modes can succeed and leave the arm in neither.
@@ -82,6 +85,13 @@ class Arm:
         # Code 9 means only that the change of payload has left it waiting for set_state.
         if (code := self._driver.set_tcp_load(self._settings.payload_kg, centre)) != 9:
             self._call(code)
+        # The payload goes through the controller's queue, which a change of mode would empty.
+        applied_by = time.time() + PAYLOAD_S
+        if not _wait_until(
+            lambda: self.report.stamp > applied_by and not self.report.queued, MODE_CHANGE_S
+        ):
+            raise DeviceError("The arm did not take its payload. Try again.")
+        checkpoint()
         self._set_mode(mode)
         return self.report.angles
 
@@ -90,8 +100,9 @@ class Arm:
             raise DeviceError("A command for the arm was not finite, and was withheld.")
         self._call(self._driver.set_servo_angle_j(angles.tolist()))
 
-    def halt(self) -> None:
-        self._driver.set_state(STOP)
+    def halt(self) -> bool:
+        """Return whether the arm heard it."""
+        return self._driver.set_state(STOP) == 0
 
     def require_mode(self, mode: Mode) -> None:
         report = self.report
@@ -149,6 +160,10 @@ class Arm:
             raise DeviceError(f"The arm did not enter {mode.name.lower()} mode. Try again.")
 
     def _call(self, code: int) -> None:
+        if code == TIMED_OUT:
+            raise DeviceError(
+                "The link to the arm is lost, or stalled. Connect it by its own cable."
+            )
         if code not in (0, 2):  # 2 is a warning
             self.require_no_error()
             raise DeviceError(

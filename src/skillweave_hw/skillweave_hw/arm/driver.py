@@ -6,6 +6,10 @@ from typing import Protocol
 
 from skillweave_core.arrays import Floats
 
+# An arm that misses its commands for longer has stopped dead, and must not simply carry on.
+SERVO_TIMEOUT_S = 0.15
+TIMED_OUT = 3
+
 
 @dataclass(frozen=True)
 class ArmReport:
@@ -15,6 +19,7 @@ class ArmReport:
     angles: Floats
     state: int
     mode: int
+    queued: int
 
 
 class ArmDriver(Protocol):

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from skillweave_hw.arm.driver import ArmReport
+from skillweave_hw.arm.driver import SERVO_TIMEOUT_S, ArmReport
 from skillweave_hw.hardware import ArmSettings, DeviceError
 
 with contextlib.redirect_stdout(io.StringIO()):  # it prints its version
@@ -18,7 +18,7 @@ with contextlib.redirect_stdout(io.StringIO()):  # it prints its version
     from xarm.core.utils.log import logger, origin_logger
     from xarm.wrapper import XArmAPI
 
-REPLY_TIMEOUT_S = 0.5
+REPLY_TIMEOUT_S, ENABLE_TIMEOUT_S = 0.5, 5.0
 
 
 class SdkDriver:
@@ -56,7 +56,8 @@ class SdkDriver:
         def report(content: dict[str, Any]) -> None:
             # While one of these errors is on record, the SDK repeats its last angles.
             if not 0 < api.error_code <= 17:
-                on_report(ArmReport(time.time(), np.array(content["joints"]), api.state, api.mode))
+                angles = np.array(content["joints"])
+                on_report(ArmReport(time.time(), angles, api.state, api.mode, api.cmd_num))
 
         api.register_report_location_callback(report, report_cartesian=False)
 
@@ -77,11 +78,7 @@ class SdkDriver:
         return int(self._api.clean_warn())
 
     def motion_enable(self) -> int:
-        self._api.set_timeout(5)  # releasing the brakes takes seconds
-        try:
-            return int(self._api.motion_enable(True))
-        finally:
-            self._api.set_timeout(REPLY_TIMEOUT_S)
+        return self._within(ENABLE_TIMEOUT_S, self._api.motion_enable, True)
 
     def set_mode(self, mode: int) -> int:
         return int(self._api.set_mode(mode))
@@ -93,4 +90,11 @@ class SdkDriver:
         return int(self._api.set_tcp_load(kilograms, centre, wait=False))
 
     def set_servo_angle_j(self, angles: list[float]) -> int:
-        return int(self._api.set_servo_angle_j(angles))
+        return self._within(SERVO_TIMEOUT_S, self._api.set_servo_angle_j, angles)
+
+    def _within(self, timeout_s: float, call: Callable[[Any], int], argument: Any) -> int:
+        self._api.set_timeout(timeout_s)
+        try:
+            return call(argument)
+        finally:
+            self._api.set_timeout(REPLY_TIMEOUT_S)

@@ -2,6 +2,7 @@
 
 import select
 import termios
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -14,10 +15,11 @@ from dynamixel_sdk import (
     PortHandler,
 )
 
-from skillweave_hw.hand.registers import Register
+from skillweave_hw.hand.registers import TORQUE, Register
 from skillweave_hw.hardware import DeviceError
 
 BAUD = 4_000_000
+EEPROM_WRITE_S = 0.05
 
 
 class _WaitingPort(PortHandler):
@@ -87,6 +89,8 @@ class Bus:
 
     def write_checked(self, register: Register, values: Mapping[int, int]) -> None:
         self.write(register, values)
+        if values and register.address < TORQUE.address:
+            time.sleep(EEPROM_WRITE_S)
         for motor, value in zip(self.ids, self.read(register), strict=True):
             if values.get(motor, value) != value:
                 raise DeviceError(

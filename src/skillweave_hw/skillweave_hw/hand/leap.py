@@ -1,6 +1,7 @@
 """The LEAP Hand in the robot file's terms: radians from the flat hand, in its joint order."""
 
 import time
+from contextlib import suppress
 
 import numpy as np
 
@@ -16,6 +17,7 @@ SIDEWAYS_MOTORS, SIDEWAYS_GAIN_SHARE = (0, 4, 8), 0.75
 HORN_MARGIN = 0.3  # rad beyond a joint's range; a wrongly mounted horn is off by a quarter turn
 HOT_CELSIUS = 65  # motors shut down, and let go, at 70
 REBOOT_S = 0.5
+POWER_UP_ATTEMPTS = 3
 
 
 class LeapHand:
@@ -32,7 +34,7 @@ class LeapHand:
             )
         self._hand = hand
         self._settings = settings
-        self._ranges = np.array([joint.range for joint in hand.joints]).T
+        self._ranges = np.array([settings.travel.get(j.name, j.range) for j in hand.joints]).T
         self._bus = Bus(settings.port, settings.motor_ids)
         self.hottest_celsius = 0
 
@@ -61,6 +63,15 @@ class LeapHand:
 
         Motors that are already holding keep their goals, and so their grip.
         """
+        for _ in range(POWER_UP_ATTEMPTS - 1):
+            with suppress(DeviceError):  # one bad packet in some twenty reads is no fault
+                return self._power_up()
+        return self._power_up()
+
+    def power_down(self) -> None:
+        self._bus.write_checked(registers.TORQUE, dict.fromkeys(self._bus.ids, 0))
+
+    def _power_up(self) -> Floats:
         bus = self._bus
         self.require_healthy()
         self.require_horns_in_place()
@@ -103,7 +114,10 @@ class LeapHand:
         self.hottest_celsius = max(temperatures)
         if self.hottest_celsius >= HOT_CELSIUS:
             motor = self._bus.ids[temperatures.index(self.hottest_celsius)]
-            raise DeviceError(f"Hand motor {motor} is at {self.hottest_celsius} °C. Let it cool.")
+            raise DeviceError(
+                f"Hand motor {motor} is at {self.hottest_celsius} °C. Take what it holds, run "
+                "`skillweave robot release`, and let it cool."
+            )
 
     def require_powered(self) -> None:
         """A dip in the supply restarts a motor with its torque off, and leaves no error."""

@@ -3,10 +3,12 @@
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
+from rclpy.task import Future
 from sensor_msgs.msg import JointState
 
 from skillweave_core.errors import SkillWeaveError
@@ -36,6 +38,7 @@ class BridgeNode(RobotNode):
         self._kinematics = Kinematics(self.robot)
         self._hand_home = np.array(self.robot.hand.home)
         self._cycles = 0
+        self._switches = ThreadPoolExecutor(max_workers=1)
 
         arm = Arm(arm_driver(hardware.arm), hardware.arm, self._publish_arm)
         hand = LeapHand(self.robot.hand, hardware.hand)
@@ -55,14 +58,12 @@ class BridgeNode(RobotNode):
         with self._bridge.lock:
             yield self._bridge.gate
 
-    def enable(self) -> None:
-        self._bridge.enable()
-
-    def guide(self) -> None:
-        self._bridge.guide()
-
-    def reset(self) -> None:
-        self._bridge.reset()
+    async def switch(self, command: str) -> None:
+        # These wait seconds for the devices, during which the executor must stay free.
+        work, done = self._switches.submit(getattr(self._bridge, command)), Future()
+        work.add_done_callback(done.set_result)
+        await done
+        work.result()
 
     def measurements(self) -> dict[str, float]:
         return {
@@ -76,6 +77,7 @@ class BridgeNode(RobotNode):
         }
 
     def close(self) -> None:
+        self._switches.shutdown(wait=False, cancel_futures=True)
         self._bridge.close()
         for loop in self._loops.values():
             loop.finish()

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.callback_groups import ReentrantCallbackGroup
 from skillweave_msgs.msg import RobotStatus
 from skillweave_msgs.srv import CommandRobot
 from trajectory_msgs.msg import JointTrajectory
@@ -29,7 +30,12 @@ class RobotNode(TaskNode, ABC):
         self._health = Health(self)
         self._logged_cause = ""
         self.create_subscription(JointTrajectory, self.robot.topics.joint_targets, self._follow, 1)
-        self.create_service(CommandRobot, names.COMMAND_ROBOT, self._command)
+        self.create_service(
+            CommandRobot,
+            names.COMMAND_ROBOT,
+            self._command,
+            callback_group=ReentrantCallbackGroup(),
+        )
         self.create_timer(STATUS_PERIOD_S, self._publish_status)
         self.create_timer(HEALTH_PERIOD_S, self._publish_health)
 
@@ -37,13 +43,8 @@ class RobotNode(TaskNode, ABC):
     def gate(self) -> AbstractContextManager[Gate]: ...
 
     @abstractmethod
-    def enable(self) -> None: ...
-
-    @abstractmethod
-    def guide(self) -> None: ...
-
-    @abstractmethod
-    def reset(self) -> None: ...
+    async def switch(self, command: str) -> None:
+        """Carry out enable, guide, reset or release, without keeping a stop waiting."""
 
     def gate_time(self) -> float:
         return self.now()
@@ -59,9 +60,9 @@ class RobotNode(TaskNode, ABC):
             except SkillWeaveError as error:
                 gate.stop(str(error))
 
-    def _command(self, request: Message, response: Message) -> Message:
+    async def _command(self, request: Message, response: Message) -> Message:
         try:
-            self._obey(request)
+            await self._obey(request)
         except SkillWeaveError as error:
             response.code, response.message = response.REFUSED, str(error)
         else:
@@ -70,10 +71,9 @@ class RobotNode(TaskNode, ABC):
         self._publish_status()
         return response
 
-    def _obey(self, request: Message) -> None:
-        switches = {"enable": self.enable, "guide": self.guide, "reset": self.reset}
-        if request.command in switches:
-            switches[request.command]()
+    async def _obey(self, request: Message) -> None:
+        if request.command in ("enable", "guide", "reset", "release"):
+            await self.switch(request.command)
             return
         with self.gate() as gate:
             if request.command == "stop":
@@ -84,7 +84,7 @@ class RobotNode(TaskNode, ABC):
                 gate.limiter.speed_scale = request.speed_scale
             else:
                 raise SkillWeaveError(
-                    "Ask for enable, guide, stop, reset, speed with a scale above 0 and at most 1, "
+                    "Ask for enable, guide, stop, reset, release, speed with a scale in (0, 1], "
                     f"or move with one of the poses {list(self._poses)}."
                 )
 

@@ -12,11 +12,10 @@ from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 
 from skillweave_core.messages import Message, seconds
 from skillweave_core.ros.conversions import message_class
-from skillweave_hw.arm.driver import ArmReport
+from skillweave_hw.arm.driver import SERVO_TIMEOUT_S, TIMED_OUT, ArmReport
 from skillweave_hw.hardware import ArmSettings, DeviceError
 
 DISCOVERY_S, REPLY_TIMEOUT_S, ENABLE_TIMEOUT_S = 5.0, 0.5, 6.0
-TIMED_OUT = 3
 ALL_JOINTS = 8
 SERVICES = {
     "motion_enable": "SetInt16ById",
@@ -64,8 +63,8 @@ class XarmRos2Driver:
                 )
 
         def report(message: Message) -> None:
-            stamp = seconds(message.header.stamp)
-            on_report(ArmReport(stamp, np.array(message.angle, float), message.state, message.mode))
+            stamp, angles = seconds(message.header.stamp), np.array(message.angle, float)
+            on_report(ArmReport(stamp, angles, message.state, message.mode, message.cmdnum))
 
         if not self._spinner.is_alive():
             # Unlike joint_states, this has the state and mode, and never a gripper's joints.
@@ -104,7 +103,7 @@ class XarmRos2Driver:
         return self._code("set_tcp_load", weight=kilograms, center_of_gravity=centre)
 
     def set_servo_angle_j(self, angles: list[float]) -> int:
-        return self._code("set_servo_angle_j", angles=angles)
+        return self._code("set_servo_angle_j", SERVO_TIMEOUT_S, angles=angles)
 
     def _code(self, service: str, timeout_s: float = REPLY_TIMEOUT_S, **fields: Any) -> int:
         reply = self._ask(service, timeout_s, **fields)

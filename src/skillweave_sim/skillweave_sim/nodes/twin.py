@@ -30,15 +30,16 @@ class TwinNode(WorldNode, RobotNode):
     def gate_time(self) -> float:
         return self.twin.time
 
-    def enable(self) -> None:
-        if self.twin.gate.state in (State.DISABLED, State.STOPPED):
-            self.twin.gate.switch(State.ENABLED, self.twin.commands)
-
-    def guide(self) -> None:
-        raise SkillWeaveError("Nobody can guide the twin. Rehearse that with --backend emulated.")
-
-    def reset(self) -> None:
-        self.twin.gate.reset()
+    async def switch(self, command: str) -> None:
+        gate = self.twin.gate
+        if command == "reset":
+            gate.reset()
+        elif command != "enable":
+            raise SkillWeaveError(
+                f"The twin has no {command}. Rehearse it with --backend emulated."
+            )
+        elif gate.state in (State.DISABLED, State.STOPPED):
+            gate.switch(State.ENABLED, self.twin.commands)
 
 
 def main() -> None:
