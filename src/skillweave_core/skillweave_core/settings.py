@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
@@ -15,6 +15,8 @@ MAX_NESTING = 20
 # Names become folders, topics and node names, so they keep to what all three accept.
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z](_?[A-Za-z0-9])*$", max_length=60)]
 Vector3 = tuple[float, float, float]
+# For keywords, which mean the same in any letter case.
+ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
 class Settings(BaseModel):
@@ -55,6 +57,8 @@ def _describe(problem: Any) -> str:
     plain_words = {
         "extra_forbidden": "unknown key; check its spelling",
         "missing": "this key is required",
+        "string_pattern_mismatch": "use only A to Z, digits and single underscores, starting with "
+        "a letter; a topic is such names, each after a /",
         "model_type": "should hold `key: value` pairs",
     }
     message = plain_words.get(problem["type"], problem["msg"].removeprefix("Value error, "))

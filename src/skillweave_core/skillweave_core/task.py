@@ -1,21 +1,17 @@
 """The task file: ordered sub-tasks, and how each is demonstrated, seen and steered."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.settings import Name, Settings, require_unique
+from skillweave_core.settings import ANY_CASE, Name, Settings, require_unique
 
 MAX_CANDIDATES = 256
 
 
-def _lower_case(value: Any) -> Any:
-    return value.lower() if isinstance(value, str) else value
-
-
-Modality = Annotated[Literal["teleop", "kinesthetic"], BeforeValidator(_lower_case)]
-Vision = Annotated[Literal["mask", "mask_paper", "raw"], BeforeValidator(_lower_case)]
+Modality = Annotated[Literal["teleop", "kinesthetic"], ANY_CASE]
+Vision = Annotated[Literal["mask", "mask_paper", "raw"], ANY_CASE]
 
 
 class Steering(Settings):
@@ -45,7 +41,7 @@ class Subtask(Settings):
 class Task(Settings):
     name: Name
     robot: str
-    scene: Name | None = None
+    scene: Annotated[Name | None, ANY_CASE] = None
     subtasks: tuple[Subtask, ...] = Field(min_length=1, max_length=32)
 
     @model_validator(mode="after")

@@ -1,12 +1,12 @@
 """The hardware file: how this lab's robot is connected."""
 
 from ipaddress import IPv4Address
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.settings import Name, Settings, Vector3
+from skillweave_core.settings import ANY_CASE, Name, Settings, Vector3
 
 
 class DeviceError(SkillWeaveError):
@@ -14,7 +14,7 @@ class DeviceError(SkillWeaveError):
 
 
 class ArmSettings(Settings):
-    driver: Literal["sdk", "xarm_ros2"] = "sdk"
+    driver: Annotated[Literal["sdk", "xarm_ros2"], ANY_CASE] = "sdk"
     # The SDK would take anything else for the name of a serial port.
     address: IPv4Address | None = None
     port: int = Field(default=502, ge=1, le=65535)
