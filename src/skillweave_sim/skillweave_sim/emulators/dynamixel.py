@@ -97,7 +97,7 @@ def _status(motor: Motor, error: int, data: bytes) -> bytes:
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, lambda *_: os._exit(0))  # it has nothing to save
     folder = Path(sys.argv[1])
     model = registers.LITE_HAND_MODEL if sys.argv[2:3] == ["lite"] else registers.FULL_HAND_MODEL
     bus = MotorBus(running_plant(folder), model)

@@ -4,6 +4,7 @@ Integers on the wire are big-endian, and floats are little-endian.
 """
 
 import asyncio
+import os
 import signal
 import struct
 import sys
@@ -99,7 +100,7 @@ async def serve(arm: XarmController, address: str) -> None:
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, lambda *_: os._exit(0))  # it has nothing to save
     folder, address = sys.argv[1:3]
     if not IPv4Address(address).is_loopback:
         sys.exit("error: The emulator listens on loopback only. Give an address such as 127.0.0.1.")
