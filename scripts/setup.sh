@@ -42,7 +42,7 @@ if [ "$(cat .venv/kind 2>/dev/null)" != "$ros $PWD" ]; then
 fi
 wanted=$(cat pyproject.toml constraints.txt | sha256sum)
 if [ "$(cat .venv/installed 2>/dev/null)" != "$wanted" ]; then
-    echo "Installing into .venv (about 6 GB, most of it PyTorch). This takes a few minutes." >&2
+    echo "Installing into .venv (about 7 GB, most of it PyTorch). This takes a few minutes." >&2
     .venv/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[$extras]"
     echo "$wanted" > .venv/installed
 fi
