@@ -18,8 +18,10 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.ros.discovery import LOOPBACK_ENVIRONMENT
 
 INTERFACES = SHIPPED / "interfaces"
-# A graph has more processes than a small computer has cores, and idle pool threads spin.
-SINGLE_THREADED = {
+NODE_ENVIRONMENT = {
+    # Importing MuJoCo would start a process to probe GLFW, which outlives a node that is stopped.
+    "MUJOCO_GL": "off",
+    # A graph has more processes than a small computer has cores, and idle pool threads spin.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "OPENCV_FOR_THREADS_NUM": "1",

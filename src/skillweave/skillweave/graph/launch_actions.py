@@ -8,13 +8,13 @@ from launch.event_handlers import OnShutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from skillweave.graph.environment import SINGLE_THREADED, ros_environment
+from skillweave.graph.environment import NODE_ENVIRONMENT, ros_environment
 from skillweave.graph.node_spec import NodeSpec
 from skillweave_core.ros.discovery import claim_domain
 
 
 def launch_actions(nodes: Sequence[NodeSpec], python: str) -> list[Any]:
-    environment = ros_environment() | SINGLE_THREADED
+    environment = ros_environment() | NODE_ENVIRONMENT
     claim = claim_domain()
     release = OpaqueFunction(function=lambda _: claim.close())
     return [

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from skillweave.graph.environment import SINGLE_THREADED, ros_environment
+from skillweave.graph.environment import NODE_ENVIRONMENT, ros_environment
 from skillweave.graph.node_spec import NodeSpec
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.ros.discovery import claim_domain
@@ -25,7 +25,7 @@ Processes = dict[str, subprocess.Popen[bytes]]
 @contextmanager
 def running(nodes: Sequence[NodeSpec], quiet: bool = False) -> Iterator[Processes]:
     """Keep the nodes running inside the block. If `quiet`, they print to standard error only."""
-    environment = os.environ | ros_environment() | SINGLE_THREADED
+    environment = os.environ | ros_environment() | NODE_ENVIRONMENT
     processes: Processes = {}
     with claim_domain():
         try:
