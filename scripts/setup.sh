@@ -27,11 +27,11 @@ if [ -n "${ROS_DISTRO:-}" ]; then
         fail "ROS 2 $ROS_DISTRO is sourced, but SkillWeave needs Jazzy. Use a shell without it."
     python_can 'import rclpy' ||
         fail "$python cannot import rclpy. Use the one of ROS 2: PYTHON=/usr/bin/python3 make demo"
-    ros=sourced extras=dev venv_options=(--system-site-packages)
+    ros=sourced extras=teleop,label,export,dev venv_options=(--system-site-packages)
 else
     [ "$(uname -m)" = x86_64 ] ||
         fail "The ROS 2 wheels are for x86-64 only. Install ROS 2 Jazzy, and source it."
-    ros=wheels extras=ros,dev venv_options=()
+    ros=wheels extras=ros,teleop,label,export,dev venv_options=()
 fi
 
 # The wheels must never lie over a sourced ROS 2, so a change between the two starts afresh.

@@ -1,10 +1,12 @@
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import closing
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from rig import Rig
 from skillweave.project import Project
@@ -70,3 +72,12 @@ def skillweave():
 def rig(robot, task, tmp_path_factory):
     with Rig(robot, task, tmp_path_factory.mktemp("rig")).running() as rig:
         yield rig
+
+
+@pytest.fixture(scope="session")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("google-chrome")
+    if chromium is None and not os.environ.get("CI"):
+        pytest.skip("This needs a browser: sudo apt-get install chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

@@ -9,8 +9,8 @@ from rclpy.action import ActionClient
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 from skillweave_msgs.action import ExecuteTask
-from skillweave_msgs.msg import RobotStatus
-from skillweave_msgs.srv import CommandRobot, ResetTwin
+from skillweave_msgs.msg import RecorderStatus, RobotStatus
+from skillweave_msgs.srv import CommandRobot, Record, ResetTwin
 from trajectory_msgs.msg import JointTrajectory
 
 from skillweave.graph.supervisor import running
@@ -34,7 +34,10 @@ class Client:
         self.node.create_subscription(
             RobotStatus, names.ROBOT_STATUS, lambda m: setattr(self, "status", m), 1
         )
-        self.until(lambda: self.status, timeout_s=120)
+        self.recorder = None
+        self.node.create_subscription(
+            RecorderStatus, names.RECORDER_STATUS, lambda m: setattr(self, "recorder", m), 1
+        )
 
     def until(self, condition, timeout_s=60):
         deadline = time.monotonic() + timeout_s
@@ -58,6 +61,16 @@ class Client:
             reply = self.call(CommandRobot, names.COMMAND_ROBOT, command=command, **fields)
             assert reply.code == reply.OK, reply.message
 
+    def record(self, command):
+        return self.call(Record, names.RECORD, command=getattr(Record.Request, command))
+
+    def keep(self, seconds, doing=lambda: None):
+        """Do something thirty times a second."""
+        for _ in range(round(30 * seconds)):
+            doing()
+            due = time.monotonic() + 1 / 30
+            self.until(lambda due=due: time.monotonic() > due)
+
     def cause_of_stop(self):
         self.until(lambda: self.status.state == RobotStatus.STOPPED, timeout_s=10)
         return self.status.cause
@@ -66,7 +79,7 @@ class Client:
         self.until(self.targets.get_subscription_count)
         now = time.time()
         targets = JointTargets(now + np.array([0.1, 1.0]), np.array([position, position]))
-        self.targets.publish(targets_message(targets, robot.joint_names, now))
+        self.targets.publish(targets_message(targets, robot.joint_names, now, "test"))
 
     def watch(self, ticks):
         """The next commands that are published."""
@@ -98,10 +111,12 @@ class Client:
 
 
 @contextmanager
-def client_of(robot, nodes):
+def client_of(robot, nodes, has_robot=True):
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         with running(nodes) as processes:
-            yield Client(robot, processes)
+            client = Client(robot, processes)
+            client.until(lambda: client.status or not has_robot, timeout_s=120)
+            yield client
     finally:
         rclpy.shutdown()

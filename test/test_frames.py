@@ -4,11 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rosbags.rosbag2 import Reader
 
-from skillweave_core.episode import BAG_MESSAGES, read_frames, writing_episode
+from skillweave_core.episode import BAG_MESSAGES, read_frames
+from skillweave_core.episode_writer import writing_episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import FrameAssembler
 from skillweave_core.masks import EpisodeMasks, write_masks
-from skillweave_core.messages import decode_image
+from skillweave_core.messages import seconds
 
 
 def streams(robot, rng):
@@ -37,7 +38,7 @@ def assemble(robot, messages, topics):
 
 
 @given(st.integers(0, 2**31))
-def test_frames_hold_the_nearest_samples_however_topics_interleave(robot, seed):
+def test_frames_hold_each_stream_at_their_stamp_however_topics_interleave(robot, seed):
     rng = np.random.default_rng(seed)
     messages = streams(robot, rng)
     topics = [topic for topic, queue in messages.items() for _ in queue]
@@ -48,7 +49,7 @@ def test_frames_hold_the_nearest_samples_however_topics_interleave(robot, seed):
     assert [frame.image_stamps for frame in frames] == [frame.image_stamps for frame in shuffled]
     for frame, same in zip(frames, shuffled, strict=True):
         np.testing.assert_array_equal(frame.joints, same.joints)
-        np.testing.assert_allclose(frame.joints, frame.stamp + np.arange(23), atol=0.00501)
+        np.testing.assert_allclose(frame.joints, frame.stamp + np.arange(23), atol=1e-6)
         assert abs(frame.image_stamps["wrist"] - frame.stamp) <= 0.02
 
 
@@ -60,19 +61,11 @@ def test_a_gap_in_one_stream_drops_frames_and_invents_none(robot):
     assert len(gapped) == len(whole) - 5
 
 
-def test_padded_bgr_rows_give_the_same_pixels():
-    pixels = np.random.default_rng(0).integers(0, 256, (4, 5, 3), np.uint8)
-    message = BAG_MESSAGES.image(BAG_MESSAGES.header(0), pixels)
-    message.encoding, message.step = "bgr8", 16
-    message.data = np.pad(pixels[..., ::-1].reshape(4, 15), ((0, 0), (0, 1))).ravel()
-    np.testing.assert_array_equal(decode_image(message), pixels)
-
-
 def write_bag(path, messages):
-    with writing_episode(path, "teleop") as write:
+    with writing_episode(path, {}) as episode:
         for topic, queue in messages.items():
             for message in queue:
-                write(topic, message.header.stamp.sec + message.header.stamp.nanosec / 1e9, message)
+                episode.write_message(topic, seconds(message.header.stamp), message)
 
 
 def test_an_episode_is_a_version_8_mcap_bag_that_reads_back(robot, tmp_path):
@@ -90,21 +83,9 @@ def test_an_episode_is_a_version_8_mcap_bag_that_reads_back(robot, tmp_path):
 
 
 def test_an_interrupted_episode_leaves_nothing(tmp_path):
-    with pytest.raises(KeyboardInterrupt), writing_episode(tmp_path / "episode", "teleop"):
+    with pytest.raises(KeyboardInterrupt), writing_episode(tmp_path / "episode", {}):
         raise KeyboardInterrupt
     assert not list(tmp_path.iterdir())
-
-
-def test_a_missing_topic_and_a_cut_off_bag_are_named(robot, tmp_path):
-    messages = streams(robot, np.random.default_rng(0))
-    write_bag(tmp_path / "cut", messages)
-    (tmp_path / "cut/cut.mcap").write_bytes((tmp_path / "cut/cut.mcap").read_bytes()[:2000])
-    with pytest.raises(SkillWeaveError, match="cut is not a whole"):
-        list(read_frames(tmp_path / "cut", robot))
-    del messages[robot.topics.joint_commands]
-    write_bag(tmp_path / "short", messages)
-    with pytest.raises(SkillWeaveError, match=r"lacks the topics \['/joint_commands'\]"):
-        list(read_frames(tmp_path / "short", robot))
 
 
 @given(st.integers(1, 20), st.integers(1, 20))

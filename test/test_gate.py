@@ -69,3 +69,16 @@ def test_a_pose_in_the_table_is_not_reached(enabled, robot):
     for _ in range(700):
         enabled.step(0)
     assert "workspace" in enabled.cause
+
+
+@pytest.mark.parametrize(("farewell", "state"), [(False, State.STOPPED), (True, State.ENABLED)])
+def test_a_second_source_stops_the_robot_unless_the_first_has_let_go(
+    enabled, robot, farewell, state
+):
+    chunk = JointTargets.single(0.5, robot.home + 0.1)
+    enabled.submit(chunk, 0, "sequencer")
+    if farewell:
+        enabled.submit(chunk.after(np.inf), 0, "sequencer")
+    enabled.submit(JointTargets.single(0.5, robot.home - 0.1), 0.01, "teleop")
+    assert enabled.state == state
+    assert farewell or "'sequencer' and 'teleop'" in enabled.cause

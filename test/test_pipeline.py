@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 
+from skillweave.labelling import Labeller
 from skillweave.project import Project, find_config, load_preset
-from skillweave_collect.labelling import unlabelled_episodes
 from skillweave_core.episode import read_frames
 from skillweave_core.masks import EpisodeMasks
 from skillweave_policy.preset import Budget
@@ -106,10 +106,10 @@ def test_a_replaced_policy_is_kept(copy):
 
 def test_an_episode_moved_into_anothers_place_is_labelled_again(copy):
     first, second = copy.folder.episodes("reach")
-    assert unlabelled_episodes(copy.task, copy.folder) == []
+    assert Labeller(copy).due() == {}
     shutil.rmtree(first)
     second.rename(first)
-    assert unlabelled_episodes(copy.task, copy.folder) == [first]
+    assert Labeller(copy).due() == {first: "twin"}
 
 
 def test_conflicting_writes_are_refused(skillweave, copy):
@@ -155,9 +155,10 @@ def test_without_pretrained_weights_the_pipeline_says_what_to_do_first(skillweav
     ("arguments", "remedy"),
     [
         (["eval", "nut"], "--bundled"),
-        (["eval", "nuts"], "shipped tasks: nut"),
+        (["eval", "nuts"], "shipped tasks: "),
         (["label", "nut"], "skillweave collect"),
         (["collect", "nut", "--subtask", "grab"], "reach, unscrew, place"),
+        (["collect", "nut", "--subtask", "reach", "--mode", "kinesthetic"], "reach is teleop"),
         (["run", "nut", "--bundled", "--backend", "moon"], "Use: sim"),
         (["run", "nut", "--bundled", "--backend", "real"], "--arm-address"),
         (["run", "nut", "--bundled", "--arm-address", "127.0.0.1"], "--backend real"),

@@ -2,15 +2,18 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+
+from skillweave_core.bags import bag_notes
+from skillweave_core.episode import read_frames
 
 
 @pytest.fixture(scope="module")
@@ -26,14 +29,17 @@ def test_the_task_is_done_on_the_graph(result):
     assert done in [rollout["achieved"] for rollout in result["rollouts"]]
 
 
-def test_the_report_plays_and_seeks_without_fetching_anything(result):
-    chromium = shutil.which("chromium") or shutil.which("google-chrome")
-    if chromium is None and not os.environ.get("CI"):
-        pytest.skip("This needs a browser: sudo apt-get install chromium")
+def test_a_rollout_is_recorded_like_a_demonstration(result, robot):
+    bag = Path(result["rollouts"][0]["report"]).with_name("rollout_0")
+    frames = list(read_frames(bag, robot, checked=False))
+    assert frames[-1].stamp - frames[0].stamp > 5 and bag_notes(bag)["modality"] == "policy"
+    assert np.ptp([frame.commands for frame in frames], axis=0).max() > 0.3
+
+
+def test_the_report_plays_and_seeks_without_fetching_anything(result, browser):
     rollout = next(r for r in result["rollouts"] if all(r["achieved"].values()))
     address, requests, errors = Path(rollout["report"]).as_uri(), [], []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+    with browser.new_page() as page:
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(address)

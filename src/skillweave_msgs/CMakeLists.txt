@@ -9,12 +9,17 @@ find_package(std_msgs REQUIRED)
 rosidl_generate_interfaces(${PROJECT_NAME}
   action/ExecuteTask.action
   msg/ActionChunks.msg
+  msg/RecorderStatus.msg
   msg/RobotStatus.msg
   msg/SteeringState.msg
+  msg/StreamHealth.msg
+  msg/TeleopStatus.msg
   srv/CommandRobot.srv
+  srv/CommandTeleop.srv
   srv/InjectFault.srv
   srv/JudgeSubtask.srv
   srv/PlanChunks.srv
+  srv/Record.srv
   srv/ResetTwin.srv
   DEPENDENCIES sensor_msgs std_msgs
 )

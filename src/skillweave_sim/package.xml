@@ -6,9 +6,11 @@
   <maintainer email="maintainers@skillweave.example">SkillWeave maintainers</maintainer>
   <license>MIT</license>
 
+  <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>skillweave_core</exec_depend>
   <exec_depend>skillweave_hw</exec_depend>
   <exec_depend>skillweave_msgs</exec_depend>
+  <exec_depend>trajectory_msgs</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

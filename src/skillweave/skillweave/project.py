@@ -1,5 +1,6 @@
 """Finding what a command names: the task, its robot, its data and its policies."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder
 from skillweave_core.robot import Robot
 from skillweave_core.settings import load_yaml
-from skillweave_core.task import Task
+from skillweave_core.task import Subtask, Task
 from skillweave_policy.preset import Preset
 
 SHIPPED = Path(__file__).parent
@@ -32,6 +33,19 @@ class Project:
         folder = TaskFolder(data.resolve() / task.name)
         return cls(task_file, robot_file, task, load_yaml(robot_file, Robot), folder)
 
+    def subtasks(self, names: Sequence[str] | None) -> list[Subtask]:
+        """These, or else all."""
+        return [self.task.subtask(name) for name in dict.fromkeys(names or ())] or [
+            *self.task.subtasks
+        ]
+
+    def episodes(self, subtasks: Sequence[Subtask] = ()) -> list[Path]:
+        """Those in use, of these sub-tasks or else of all. There is at least one."""
+        chosen = subtasks or self.task.subtasks
+        if not (episodes := [path for s in chosen for path in self.folder.episodes(s.name)]):
+            raise SkillWeaveError(f"{self.folder.root} has no episodes. Run `skillweave collect`.")
+        return episodes
+
     def policies(self, bundled: bool) -> Path:
         """The folder that holds a policy for each sub-task."""
         folder = SHIPPED / "policies" / self.task.name if bundled else self.folder.policies
@@ -43,6 +57,10 @@ class Project:
                 f"this task{', or use the bundled policies with --bundled' if shipped else ''}."
             )
         return folder.resolve()
+
+
+def load_robot(name: str) -> Robot:
+    return load_yaml(find_config("robots", name), Robot)
 
 
 def load_preset(name: str) -> Preset:

@@ -1,1 +1,1 @@
-"""Making demonstrations fit to train on."""
+"""Teleoperation, recording, and mask labelling."""

@@ -1,1 +1,6 @@
 """Configuration, kinematics, observations and episodes: what every other package shares."""
+
+import os
+
+# Read when huggingface_hub is first imported, which diffusers and transformers do.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

@@ -1,95 +1,127 @@
-"""Episodes on disk: one rosbag2 directory each, in MCAP with metadata version 8."""
+"""Reading a bag as an episode: the robot file's streams, whoever recorded it."""
 
 import hashlib
-import re
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from rosbags.interfaces import Connection
-from rosbags.rosbag2 import (
-    CompressionFormat,
-    CompressionMode,
-    Reader,
-    ReaderError,
-    StoragePlugin,
-    Writer,
-)
+from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
+from skillweave_core.bags import Bag, Record, open_bag, storage_files
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.files import staged
 from skillweave_core.frames import Frame, FrameAssembler
-from skillweave_core.messages import Message, MessageBuilder
+from skillweave_core.messages import (
+    COMPRESSED_IMAGE,
+    IMAGE,
+    JOINT_STATE,
+    Message,
+    MessageBuilder,
+    seconds,
+)
 from skillweave_core.robot import Robot
-from skillweave_core.task import Modality
+from skillweave_core.streams import StreamWatch, problems
+from skillweave_core.topic_map import TOPIC_MAP_FILE, find_topic_map, load_topic_map
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 BAG_MESSAGES = MessageBuilder(TYPES.types.__getitem__, pack_array=lambda array: array)
+SAMPLED_BYTES = 2**16
 
-Write = Callable[[str, float, Message], None]
+
+def deserialise(record: Record) -> Message:
+    try:
+        return TYPES.deserialize_cdr(record.data, record.kind)
+    except (SerdeError, ValueError, LookupError, AssertionError, TypeError) as error:
+        raise SkillWeaveError(
+            f"A message on {record.topic} is no valid {record.kind}. Record it again, as CDR."
+        ) from error
 
 
-@contextmanager
-def writing_episode(path: Path, modality: Modality) -> Iterator[Write]:
-    """Yield `write(topic, stamp, message)`. The bag appears at `path` only once it is whole."""
-    if path.exists():
-        raise SkillWeaveError(f"{path} exists, and episodes are never rewritten. Move it first.")
-    with staged(path) as draft:
-        bag = Writer(draft, version=8, storage_plugin=StoragePlugin.MCAP)
-        bag.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-        bag.set_custom_data("modality", modality)
-        connections: dict[str, Connection] = {}
+class Episode:
+    """An open bag under the robot file's names. Without `topic_map`, the nearest one applies."""
 
-        def write(topic: str, stamp: float, message: Message) -> None:
-            kind = message.__msgtype__
-            if topic not in connections:
-                connections[topic] = bag.add_connection(topic, kind, typestore=TYPES)
-            bag.write(connections[topic], round(stamp * 1e9), TYPES.serialize_cdr(message, kind))
+    def __init__(self, bag: Bag, robot: Robot, topic_map: Path | None = None) -> None:
+        self.bag = bag
+        self._robot = robot
+        names = load_topic_map(topic_map or find_topic_map(bag.path), robot)
+        self.sources = names.sources(robot, bag.topics)
+        renamed = {} if "modality" in bag.notes else names.joints  # our recorder writes that note
+        self._own_joint = {recorded: own for own, recorded in renamed.items()}
 
-        with bag:
-            yield write
+    @property
+    def present(self) -> list[str]:
+        """Those of the robot file's topics that the bag can give."""
+        return [own for own, topics in self.sources.items() if set(topics) <= set(self.bag.topics)]
+
+    def messages(
+        self, topics: Collection[str] | None = None
+    ) -> Iterator[tuple[str, Message, float]]:
+        """The topic, the message and the time of its receipt, which stands in for a zero stamp."""
+        owners: dict[str, list[str]] = {}
+        for own in self.sources if topics is None else topics:
+            for recorded in self.sources[own]:
+                self._require(own, recorded)
+                owners.setdefault(recorded, []).append(own)
+        for record in self.bag.records(owners):
+            message = deserialise(record)
+            if seconds(message.header.stamp) == 0:
+                message.header.stamp = BAG_MESSAGES.time(record.received)
+            if record.kind == JOINT_STATE and self._own_joint:
+                message = replace(message, name=[self._own_joint.get(n, n) for n in message.name])
+            for own in owners[record.topic]:
+                yield own, message, record.received
+
+    def frames(self, checked: bool = True) -> Iterator[Frame]:
+        """If `checked`, a stream that spoils the episode is an error after the last frame."""
+        assembler, watch = FrameAssembler(self._robot), StreamWatch(self._robot)
+        count = 0
+        for topic, message, received in self.messages():
+            watch.add(topic, message, received)
+            for frame in assembler.add(topic, message):
+                count += 1
+                yield frame
+        faults = problems(watch.report(), faults_only=True) if checked or not count else []
+        if faults or not count:
+            cause = " ".join(faults) or "Its streams never run at the same time."
+            raise SkillWeaveError(f"{self.bag.path} is unfit to train on. {cause} Move it away.")
+
+    def pictures(self) -> Iterator[tuple[str, float, Message]]:
+        """The camera, stamp and message of every image that a frame could hold."""
+        cameras = {topic: camera for camera, topic in self._robot.cameras.items()}
+        newest = dict.fromkeys(cameras, -math.inf)
+        for topic, message, _ in self.messages(cameras):
+            if (stamp := seconds(message.header.stamp)) > newest[topic]:
+                newest[topic] = stamp
+                yield cameras[topic], stamp, message
+
+    def _require(self, own: str, recorded: str) -> None:
+        is_camera = own in self._robot.cameras.values()
+        kinds = (IMAGE, COMPRESSED_IMAGE) if is_camera else (JOINT_STATE,)
+        if recorded not in self.bag.topics:
+            raise SkillWeaveError(
+                f"{self.bag.path} lacks the topic {recorded}; it has {sorted(self.bag.topics)}. "
+                f"Name the right one in a {TOPIC_MAP_FILE} beside it, or move this episode away."
+            )
+        if self.bag.topics[recorded] not in kinds:
+            raise SkillWeaveError(
+                f"{self.bag.path} has {self.bag.topics[recorded]} on {recorded}. "
+                f"Name a topic of {' or '.join(kinds)} in {TOPIC_MAP_FILE}."
+            )
+
+
+def read_frames(path: Path, robot: Robot, checked: bool = True) -> Iterator[Frame]:
+    with open_bag(path) as bag:
+        yield from Episode(bag, robot).frames(checked)
 
 
 def episode_identity(path: Path) -> str:
     """Differs between recordings, and survives copying and renaming."""
-    return hashlib.sha256(_metadata(path)).hexdigest()[:16]
-
-
-def recorded_modality(path: Path) -> str | None:
-    """None for a bag that does not say."""
-    found = re.search(rb"\bmodality: (\w+)", _metadata(path))
-    return found[1].decode() if found else None
-
-
-def _metadata(path: Path) -> bytes:
-    try:
-        return (path / "metadata.yaml").read_bytes()
-    except OSError as error:
-        raise SkillWeaveError(
-            f"{path} has no metadata.yaml. Restore it, or move it away."
-        ) from error
-
-
-def read_messages(path: Path, topics: Collection[str]) -> Iterator[tuple[str, Message]]:
-    """The topic and message of everything on these topics, in the order received."""
-    try:
-        with Reader(path) as bag:
-            if missing := set(topics) - set(bag.topics):
-                raise SkillWeaveError(
-                    f"{path} lacks the topics {sorted(missing)}; it has {sorted(bag.topics)}. "
-                    "Name the recorded topics in the robot file, or move this episode away."
-                )
-            wanted = [connection for connection in bag.connections if connection.topic in topics]
-            for connection, _, data in bag.messages(wanted):
-                yield connection.topic, TYPES.deserialize_cdr(data, connection.msgtype)
-    except (ReaderError, OSError) as error:
-        raise SkillWeaveError(
-            f"{path} is not a whole rosbag2 recording: {error} Restore it, or move it away."
-        ) from error
-
-
-def read_frames(path: Path, robot: Robot) -> Iterator[Frame]:
-    assembler = FrameAssembler(robot)
-    for topic, message in read_messages(path, assembler.topic_types):
-        yield from assembler.add(topic, message)
+    digest = hashlib.sha256()
+    for storage in storage_files(path):
+        size = storage.stat().st_size
+        with storage.open("rb") as file:
+            for offset in (0, size // 2, max(0, size - SAMPLED_BYTES)):
+                file.seek(offset)
+                digest.update(b"%d " % size + file.read(SAMPLED_BYTES))
+    return digest.hexdigest()[:16]

@@ -2,15 +2,21 @@
 
 import fcntl
 import hashlib
+import re
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, get_args
 
+from skillweave_core.bags import is_bag
 from skillweave_core.errors import SkillWeaveError
 
 MASK_PREDICTOR = "mask-predictor"  # a folder among the policies; no sub-task can have this name
+
+# Where a take lies: in use, kept out of training, or still being written.
+Shelf = Literal["episodes", "excluded", "recording"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,18 @@ class TaskFolder:
     def replaced(self) -> Path:
         return self.root / "replaced"
 
+    @property
+    def prompts(self) -> Path:
+        return self.root / "prompts.yaml"
+
+    @property
+    def contact_sheet(self) -> Path:
+        return self.root / "masks" / "contact_sheet.html"
+
+    @property
+    def hand_calibration(self) -> Path:
+        return self.root / "hand_calibration.json"
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the right to write episodes, masks, caches and policies."""
@@ -51,11 +69,61 @@ class TaskFolder:
     def episode(self, subtask: str, index: int) -> Path:
         return self.root / "episodes" / subtask / f"episode_{index:05d}"
 
-    def episodes(self, subtask: str) -> list[Path]:
-        return sorted(path for path in (self.root / "episodes" / subtask).glob("[!.]*/"))
+    def episodes(self, subtask: str, shelf: Shelf = "episodes") -> list[Path]:
+        """Bags' folders, and bare storage files."""
+        paths = (self.root / shelf / subtask).glob("[!.]*")
+        return sorted(path for path in paths if path.is_dir() or is_bag(path))
+
+    def find(self, name: str) -> Path:
+        """An episode by its `episode_name`, whether in use or excluded."""
+        subtask = name.partition("/")[0]
+        if subtask.isidentifier():
+            for path in (*self.episodes(subtask), *self.episodes(subtask, "excluded")):
+                if episode_name(path) == name:
+                    return path
+        raise SkillWeaveError(f"{self.root} has no episode {name!r}. Check its name.")
+
+    def used_indices(self, subtask: str) -> set[int]:
+        """No two takes share an index, so that any can come back into use."""
+        paths = [path for shelf in get_args(Shelf) for path in self.episodes(subtask, shelf)]
+        return {int(m[1]) for path in paths if (m := re.fullmatch(r"episode_(\d+)", path.name))}
+
+    def on_shelf(self, episode: Path, shelf: Shelf) -> Path:
+        return self.root / shelf / episode.parent.name / episode.name
+
+    def exclude(self, episode: Path, reason: str) -> Path:
+        """Keep an episode out of training, and return where it now is."""
+        kept = self._move(episode, "excluded")
+        with suppress(OSError):  # a full disk costs only the note
+            self._reason_file(kept).write_text(reason, encoding="utf-8")
+        return kept
+
+    def include(self, episode: Path) -> Path:
+        included = self._move(episode, "episodes")
+        self._reason_file(episode).unlink(missing_ok=True)
+        return included
+
+    def reason_excluded(self, episode: Path) -> str:
+        note = self._reason_file(episode)
+        return note.read_text(encoding="utf-8") if note.exists() else "Excluded."
 
     def masks(self, episode: Path) -> Path:
         return self.root / "masks" / episode.parent.name / f"{episode.name}.npz"
+
+    def _reason_file(self, episode: Path) -> Path:
+        return self.on_shelf(episode, "excluded").with_name(f"{episode.name}.txt")
+
+    def _move(self, episode: Path, shelf: Shelf) -> Path:
+        destination = self.on_shelf(episode, shelf)
+        if destination.exists():
+            raise SkillWeaveError(f"{destination} exists already. Rename one of the two.")
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        return episode.rename(destination)
+
+
+def episode_name(episode: Path) -> str:
+    """Such as reach/episode_00000."""
+    return f"{episode.parent.name}/{episode.name}"
 
 
 @contextmanager

@@ -9,18 +9,16 @@ import cv2
 import numpy as np
 
 from skillweave_core.arrays import Floats, Pixels
-from skillweave_core.messages import (
-    JOINT_STATE,
-    Message,
-    decode_image,
-    image_type,
-    joint_positions,
-    seconds,
-)
+from skillweave_core.joint_groups import JointGroups
+from skillweave_core.messages import JOINT_STATE, Message, decode_image, image_type, seconds
 from skillweave_core.robot import Robot
 
 TOLERANCE_PERIODS = 0.6  # free-running cameras are up to half a period apart
-MAX_WAITING_IMAGES, MAX_WAITING_STATES = 60, 1000
+MAX_BRIDGED_GAP_S = 0.12  # between a slow stream's samples
+IDLE_MOTION = 0.01  # rad; a demonstration begins when some command has moved this far
+MAX_WAITING_IMAGES, MAX_WAITING_STATES = 120, 2000
+
+Sample = tuple[float, Any]  # a stamp, and a picture's message or some angles
 
 
 @dataclass(frozen=True)
@@ -49,30 +47,30 @@ def mask_topic(camera: str, object_name: str) -> str:
 
 
 class FrameAssembler:
-    """Pairs each image of the first camera with the nearest sample of every other stream.
+    """Pairs each image of the first camera with the other streams at its stamp.
 
-    A frame is made once no nearer sample can arrive, so it does not depend on how the topics
-    interleave. It is dropped if some stream has no sample near enough.
+    Those are the nearest pictures, and interpolated joints. A frame is made once no nearer sample
+    can arrive, so it does not depend on how the topics interleave. It is dropped if some stream
+    has a gap there, or if the first camera runs so fast that it is not yet due.
     """
 
     def __init__(self, robot: Robot, objects: Sequence[str] = ()) -> None:
         self._robot = robot
         self._objects = objects
         self._tolerance = TOLERANCE_PERIODS * robot.period
-        self._groups = {"arm": robot.arm.names, "hand": robot.hand.names}
         pictures = list(robot.cameras.values())
         pictures += [mask_topic(camera, name) for name in objects for camera in robot.cameras]
         joints = [robot.topics.joint_states, robot.topics.joint_commands]
         self.topic_types = {topic: image_type(topic) for topic in pictures}
         self.topic_types |= dict.fromkeys(joints, JOINT_STATE)
-        self._streams: dict[str, deque[tuple[float, Any]]] = {
+        self._joints = {topic: JointGroups(robot, topic) for topic in joints}
+        self._streams: dict[str, deque[Sample]] = {
             **{topic: deque(maxlen=MAX_WAITING_IMAGES) for topic in pictures},
-            **{
-                f"{t} ({g})": deque(maxlen=MAX_WAITING_STATES) for t in joints for g in self._groups
-            },
+            **{s: deque(maxlen=MAX_WAITING_STATES) for t in joints for s in self._joints[t].slices},
         }
         self._reference = pictures[0]
         self._newest = dict.fromkeys(self._streams, -np.inf)
+        self._last_frame = -np.inf
 
     @property
     def slowest_stream(self) -> str:
@@ -81,22 +79,22 @@ class FrameAssembler:
 
     def add(self, topic: str, message: Message) -> list[Frame]:
         """Take one message, and return the frames that it completes."""
-        stamp = seconds(message.header.stamp)
-        if topic in self._streams:
-            self._append(topic, stamp, message)
+        if topic in self._joints:
+            for stream, stamp, angles in self._joints[topic].add(message):
+                self._append(stream, stamp, angles)
         else:
-            for group, names in self._groups.items():
-                if (positions := joint_positions(message, names)) is not None:
-                    self._append(f"{topic} ({group})", stamp, positions)
+            self._append(topic, seconds(message.header.stamp), message)
 
         frames = []
         waiting = self._streams[self._reference]
         while waiting and waiting[0][0] <= min(self._newest.values()):
             moment = waiting[0][0]
-            samples = {name: _nearest(stream, moment) for name, stream in self._streams.items()}
+            samples = {name: self._sample(stream, moment) for name, stream in self._streams.items()}
             waiting.popleft()
-            if all(abs(time - moment) <= self._tolerance for time, _ in samples.values()):
-                frames.append(self._frame(moment, samples))
+            found = {name: sample for name, sample in samples.items() if sample is not None}
+            if len(found) == len(samples) and moment - self._last_frame > self._tolerance:
+                self._last_frame = moment
+                frames.append(self._frame(moment, found))
         return frames
 
     def _append(self, stream: str, stamp: float, value: Any) -> None:
@@ -104,9 +102,22 @@ class FrameAssembler:
             self._newest[stream] = stamp
             self._streams[stream].append((stamp, value))
 
-    def _frame(self, stamp: float, samples: dict[str, tuple[float, Any]]) -> Frame:
+    def _sample(self, stream: deque[Sample], moment: float) -> Sample | None:
+        """A stream at a moment. Samples that can serve no later moment are let go."""
+        while len(stream) > 1 and stream[1][0] <= moment:
+            stream.popleft()
+        before, after = stream[0], stream[min(1, len(stream) - 1)]
+        nearest = before if moment - before[0] <= after[0] - moment else after
+        if not (before[0] < moment and after[0] - before[0] <= MAX_BRIDGED_GAP_S):
+            return nearest if abs(nearest[0] - moment) <= self._tolerance else None
+        if not isinstance(before[1], np.ndarray):
+            return nearest
+        share = (moment - before[0]) / (after[0] - before[0])
+        return moment, before[1] + share * (after[1] - before[1])
+
+    def _frame(self, stamp: float, samples: dict[str, Sample]) -> Frame:
         def vector(topic: str) -> Floats:
-            return np.concatenate([samples[f"{topic} ({group})"][1] for group in self._groups])
+            return np.concatenate([samples[stream][1] for stream in self._joints[topic].slices])
 
         cameras = self._robot.cameras
         return Frame(
@@ -120,10 +131,3 @@ class FrameAssembler:
             },
             image_stamps={camera: samples[topic][0] for camera, topic in cameras.items()},
         )
-
-
-def _nearest(stream: deque[tuple[float, Any]], moment: float) -> tuple[float, Any]:
-    """The sample nearest to a moment. Earlier ones can serve no later moment, and are let go."""
-    while len(stream) > 1 and abs(stream[1][0] - moment) <= abs(stream[0][0] - moment):
-        stream.popleft()
-    return stream[0]

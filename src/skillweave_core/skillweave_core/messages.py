@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 from rosbags.image import ImageError, image_to_cvimage
-from rosbags.image.image import to_cvtype
+from rosbags.image.image import Format, to_cvtype
 
 from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.errors import SkillWeaveError
@@ -16,10 +16,13 @@ from skillweave_core.kinematics import Pose
 from skillweave_core.robot import Robot
 
 Message = Any
+JPEG_QUALITY = 92
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 JOINT_STATE = "sensor_msgs/msg/JointState"
 POSE = "geometry_msgs/msg/PoseStamped"
+# A JointState that only offline labelling reads. Its name, if any, is the twin's teacher's seed.
+TRUE_STATE_TOPIC = "/twin/true_state"
 
 
 def seconds(time: Message) -> float:
@@ -37,19 +40,24 @@ def decode_image(message: Message, encoding: str = "rgb8") -> Pixels:
     if hasattr(message, "format"):
         return _decompressed(message, encoding)
     try:
-        _, _, dtype, channels = to_cvtype(message.encoding)
+        _, layout, dtype, channels = to_cvtype(message.encoding)
+        if layout == Format.GENERIC and channels > 1:
+            raise ValueError("its encoding does not give the order of the colours")
+        # Below the brightness, these two have half as many rows of colour.
+        is_planar = layout in (Format.YUV_NV12, Format.YUV_NV21)
+        height = message.height * 3 // 2 if is_planar else message.height
         row_bytes = message.width * channels * np.dtype(dtype).itemsize
         # rosbags-image takes no notice of `step`, and would shear an image with padded rows.
-        rows = np.frombuffer(message.data, np.uint8).reshape(message.height, message.step)
+        rows = np.frombuffer(message.data, np.uint8).reshape(height, message.step)
         unpadded: Message = SimpleNamespace(
-            height=message.height,
+            height=height,
             width=message.width,
-            encoding=message.encoding,
-            is_bigendian=message.is_bigendian,
+            encoding="mono8" if message.encoding == "8UC1" else message.encoding,
+            is_bigendian=bool(message.is_bigendian),
             data=np.ascontiguousarray(rows[:, :row_bytes]),
         )
         return np.asarray(image_to_cvimage(unpadded, encoding), dtype=np.uint8)
-    except (ImageError, ValueError, TypeError) as error:
+    except (ImageError, ValueError, TypeError, cv2.error) as error:
         raise SkillWeaveError(
             f"Cannot read a {message.width} x {message.height} {message.encoding} image: {error}. "
             "Have the camera publish rgb8."
@@ -98,6 +106,15 @@ class MessageBuilder:
             data=self.pack_array(pixels.ravel()),
         )
 
+    def camera_image(self, topic: str, header: Message, pixels: Pixels) -> Message:
+        """From RGB (height, width, 3): as JPEG if the topic ends in /compressed."""
+        if image_type(topic) == IMAGE:
+            return self.image(header, pixels)
+        _, jpeg = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+        return self.message_class(COMPRESSED_IMAGE)(
+            header=header, format="rgb8; jpeg compressed bgr8", data=self.pack_array(jpeg)
+        )
+
     def joint_state(self, stamp: float, names: list[str], positions: Floats) -> Message:
         return self.message_class(JOINT_STATE)(
             header=self.header(stamp),
@@ -133,6 +150,16 @@ class MessageBuilder:
     ) -> dict[str, Message]:
         """What the cameras publish, by topic."""
         return {
-            topic: self.image(self.header(stamp, camera), images[camera])
+            topic: self.camera_image(topic, self.header(stamp, camera), images[camera])
             for camera, topic in robot.cameras.items()
         }
+
+
+def recorded_topics(robot: Robot) -> dict[str, str]:
+    """The topics of an episode, and their types."""
+    return {
+        **{topic: image_type(topic) for topic in robot.cameras.values()},
+        robot.topics.joint_states: JOINT_STATE,
+        robot.topics.joint_commands: JOINT_STATE,
+        robot.topics.tool_pose: POSE,
+    }

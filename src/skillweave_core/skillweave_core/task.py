@@ -29,6 +29,8 @@ class Subtask(Settings):
     name: Name
     modality: Modality
     object: Name
+    # What SAM 3 looks for. Without it, the object's name.
+    prompt: str | None = Field(default=None, min_length=1, max_length=120)
     vision: Vision = "mask"
     time_limit_s: float = Field(default=30, gt=0, le=600)
     steering: Steering = Steering()
@@ -47,6 +49,9 @@ class Task(Settings):
     @model_validator(mode="after")
     def _names_are_unique(self) -> Self:
         require_unique([subtask.name for subtask in self.subtasks], "sub-task")
+        for subtask in self.subtasks:
+            if subtask.prompt not in (None, self.prompts[subtask.object]):
+                raise ValueError(f"the object {subtask.object} has two prompts; keep one")
         return self
 
     @property
@@ -58,6 +63,12 @@ class Task(Settings):
     def masked_objects(self) -> list[str]:
         """Those whose masks some policy needs."""
         return list(dict.fromkeys(s.object for s in self.subtasks if s.uses_masks))
+
+    @property
+    def prompts(self) -> dict[str, str]:
+        """The words for each object."""
+        given = {subtask.object: subtask.prompt for subtask in self.subtasks if subtask.prompt}
+        return {name: given.get(name) or name.replace("_", " ") for name in self.objects}
 
     def subtask(self, name: str) -> Subtask:
         for subtask in self.subtasks:

@@ -161,8 +161,7 @@ class Bridge:
         self.gate.require_not_stopped()
         if self.gate.state == state:
             return
-        if self.gate.limiter.velocity.any():
-            raise DeviceError("The robot is moving. Let it come to rest first.")
+        self.gate.require_at_rest()
         with self._arm_lock, self._hand_lock, self._stopping_on_error():
             self.gate.require_not_stopped()
             self.arm.require_no_error()

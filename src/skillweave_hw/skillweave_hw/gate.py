@@ -9,12 +9,13 @@ from skillweave_core.arrays import Floats
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
-from skillweave_hw.follower import TargetFollower
+from skillweave_hw.follower import WATCHDOG_S, TargetFollower
 
 # The follower holds the robot long before this. A source that is only slow may come back within it.
 SOURCE_LOST_S = 0.6
 POSE_SPEED = 0.25  # rad/s, on average, for the joint that has furthest to go
 POSE_GIVE_UP_S = 2.0
+RESTING_SPEED = 1e-6  # rad/s
 
 
 class State(IntEnum):
@@ -39,10 +40,15 @@ class Gate:
         self.limiter = self._follower.limiter
         self._silence_s: float | None = None  # while a source has targets still to come
         self._pose_move: Iterator[Floats] | None = None
+        self._source, self._source_heard = "", -np.inf
 
     def require_not_stopped(self) -> None:
         if self.state == State.STOPPED:
             raise SkillWeaveError(f"The robot is stopped. {self.cause} Reset it first.")
+
+    def require_at_rest(self) -> None:
+        if np.abs(self.limiter.velocity).max() > RESTING_SPEED:
+            raise SkillWeaveError("The robot is moving. Let it come to rest first.")
 
     def switch(self, state: State, position: Floats) -> None:
         """Enable or guide the robot, which is at rest at these commands."""
@@ -61,15 +67,20 @@ class Gate:
         if self.state == State.STOPPED:
             self.state, self.cause = State.DISABLED, ""
 
-    def submit(self, targets: JointTargets, now: float) -> None:
-        """Follow targets if enabled. Malformed ones stop the robot."""
+    def submit(self, targets: JointTargets, now: float, source: str = "") -> None:
+        """Follow targets if enabled. Malformed ones stop the robot, and so does a second source."""
         if self.state != State.ENABLED:
             return
+        is_busy = self._silence_s is not None or now < self._source_heard + WATCHDOG_S
         try:
             self._follower.submit(targets, now)
         except SkillWeaveError as error:
             self.stop(str(error))
             return
+        if is_busy and source != self._source:
+            self.stop(f"Both {self._source!r} and {source!r} sent targets. End one of them.")
+            return
+        self._source, self._source_heard = source, now if len(targets.times) else -np.inf
         has_more = len(targets.times) > 0 and targets.times[-1] > now + self._robot.period * 2
         self._silence_s = 0.0 if has_more else None
 
@@ -98,6 +109,7 @@ class Gate:
     def _let_go(self) -> None:
         self._follower.drop_targets()
         self._silence_s = self._pose_move = None
+        self._source_heard = -np.inf
 
     def _slowly_to(self, pose: Floats) -> Iterator[Floats]:
         start = self.limiter.position

@@ -16,6 +16,15 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def fastest_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware computes it natively; emulated, it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.bfloat16 if native else torch.float32
+
+
 def save_model(folder: Path, card: Card, network: nn.Module) -> None:
     """Parameters are stored at half precision; statistics, such as normalisation, at full."""
     halves = {name: parameter.half() for name, parameter in network.named_parameters()}

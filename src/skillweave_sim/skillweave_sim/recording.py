@@ -1,23 +1,24 @@
 """Scripted demonstrations as episodes, and their true masks afterwards."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from skillweave_core.episode import BAG_MESSAGES, read_messages, writing_episode
+from skillweave_core.bags import open_bag
+from skillweave_core.episode import BAG_MESSAGES, deserialise
+from skillweave_core.episode_writer import writing_episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.masks import LabelledImage
-from skillweave_core.messages import seconds
+from skillweave_core.messages import TRUE_STATE_TOPIC, Message, MessageBuilder, seconds
 from skillweave_core.task import Subtask
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.demonstration import demonstrate
 from skillweave_sim.teacher import Teacher
 from skillweave_sim.twin import Twin
 
-# A JointState: its positions are the twin's snapshot, and its name, if any, is the teacher's seed.
-TRUE_STATE_TOPIC = "/twin/true_state"
 MAX_ATTEMPTS = 10
 
 
@@ -45,28 +46,46 @@ def _record_take(
 ) -> None:
     robot = twin.robot
     clock_offset = time.time() - twin.time
-    with writing_episode(path, subtask.modality) as write:
+    with writing_episode(path, {"modality": subtask.modality}) as episode:
         for _ in demonstrate(twin, subtask, rng):
             stamp = clock_offset + twin.time
             tool = twin.scene.kinematics.tool_pose(twin.joints)
-            teacher = [] if twin.teacher is None else [str(twin.teacher.seed)]
             messages = {
                 **BAG_MESSAGES.robot_state(robot, stamp, twin.joints, twin.commands, tool),
                 **BAG_MESSAGES.camera_images(robot, stamp, cameras.images()),
-                TRUE_STATE_TOPIC: BAG_MESSAGES.joint_state(stamp, teacher, twin.snapshot()),
+                TRUE_STATE_TOPIC: true_state(BAG_MESSAGES, twin, stamp),
             }
             for topic, message in messages.items():
-                write(topic, stamp, message)
+                episode.write_message(topic, stamp, message)
         if not twin.scene.succeeded(subtask.name):
             raise _FumbledError
+
+
+def true_state(messages: MessageBuilder, twin: Twin, stamp: float) -> Message:
+    teacher = [] if twin.teacher is None else [str(twin.teacher.seed)]
+    return messages.joint_state(stamp, teacher, twin.snapshot())
 
 
 def true_masks(
     twin: Twin, cameras: Cameras, episode: Path, objects: list[str]
 ) -> Iterator[LabelledImage]:
-    """Draw each moment of a recorded episode again, as a segmentation."""
-    for _, state in read_messages(episode, [TRUE_STATE_TOPIC]):
+    """Draw each image of a recorded episode again, as a segmentation."""
+    camera_of = {topic: camera for camera, topic in twin.robot.cameras.items()}
+    states, shots = [], defaultdict(set)
+    with open_bag(episode) as bag:
+        for record in bag.records([TRUE_STATE_TOPIC, *camera_of]):
+            message = deserialise(record)
+            if record.topic == TRUE_STATE_TOPIC:
+                states.append(message)
+            else:
+                shots[seconds(message.header.stamp)].add(camera_of[record.topic])
+    if not states or len(states[0].position) != len(twin.snapshot()):
+        raise SkillWeaveError(f"{episode} is not of this scene in the twin. Label it with SAM.")
+    stamps = np.array([seconds(state.header.stamp) for state in states])
+    for stamp in sorted(shots):
+        # A take may begin or end between an image and its state.
+        state = states[min(int(np.searchsorted(stamps, stamp)), len(states) - 1)]
         twin.restore(state.position)
         twin.teacher = Teacher(twin.scene.guided_links, int(state.name[0])) if state.name else None
-        for camera, masks in cameras.masks(objects).items():
-            yield camera, seconds(state.header.stamp), masks
+        masks = cameras.masks(objects)
+        yield from ((camera, stamp, masks[camera]) for camera in sorted(shots[stamp]))

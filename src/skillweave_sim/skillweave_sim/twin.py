@@ -83,10 +83,13 @@ class Twin:
     def release_fingers(self) -> None:
         self.model.opt.disableactuator = 1 << PUSH_GROUP
 
-    def tick(self) -> None:
+    def tick(self, led: Floats | None = None) -> None:
+        """While the robot is guided, `led` takes the place of targets."""
+        limiter = self.gate.limiter
         for _ in range(SERVO_STEPS_PER_TICK):
-            command = self.gate.step(self.time + self.servo_period)
-            self.drive(command, self.gate.limiter.velocity)
+            now = self.time + self.servo_period
+            command = self.gate.step(now) if led is None else limiter.step(led)
+            self.drive(command, limiter.velocity)
         self.update_poses()
 
     def drive(self, setpoint: Floats, velocity: Floats) -> None:

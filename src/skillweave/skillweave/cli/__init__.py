@@ -1,17 +1,21 @@
 """The command line. Commands import what they need when they run, so that help is instant."""
 
+import os
 import signal
 import sys
 
-from skillweave.cli import robot
+from skillweave.cli import data, robot
 from skillweave.cli.tasks import app
 from skillweave_core.errors import SkillWeaveError
 
+for command in (data.collect, data.review, data.label, data.inspect, data.replay, robot.doctor):
+    app.command()(command)
+app.add_typer(data.export, name="export")
 app.add_typer(robot.app, name="robot")
-app.command()(robot.doctor)
 
 
 def main() -> None:
+    os.environ.setdefault("MUJOCO_GL", "off")  # spares MuJoCo's probe of GLFW; the twin uses EGL
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:

@@ -2,9 +2,12 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from skillweave.project import Project
 
 
 class Switch(StrEnum):
@@ -26,6 +29,14 @@ BackendName = Annotated[str, typer.Option("--backend", help="sim, emulated or re
 HardwareFile = Annotated[str | None, typer.Option(help="A hardware file.")]
 ArmAddress = Annotated[str | None, typer.Option(help="The xArm control box's IPv4 address.")]
 HandPort = Annotated[str | None, typer.Option(help="The hand's /dev/serial/by-id path.")]
+RobotName = Annotated[str, typer.Option(help="A shipped robot, or a robot file.")]
+TopicMapFile = Annotated[Path | None, typer.Option(help="By default, the nearest topics.yaml.")]
+
+
+def open_project(task: str, data: Path) -> "Project":
+    from skillweave.project import Project
+
+    return Project.open(task, data)
 
 
 def group(summary: str) -> typer.Typer:

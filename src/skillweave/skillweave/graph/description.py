@@ -1,13 +1,19 @@
-"""The graph that executes a task, as data."""
+"""The graphs that execute a task, collect demonstrations and replay a bag, as data."""
 
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from skillweave.console.address import free_port
 from skillweave.graph.backends import Backend
 from skillweave.graph.node_spec import NodeSpec, task_node
-from skillweave.project import Project
+from skillweave.project import Project, find_config
+from skillweave_collect.teleop.settings import Teleop
+from skillweave_core.bags import open_bag
+from skillweave_core.episode import Episode
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.settings import load_yaml, validate
+from skillweave_core.task import Subtask
 from skillweave_policy.cards import PolicyCard
 
 RESULTS_FILE = "results.json"
@@ -21,6 +27,26 @@ class Rollouts:
     folder: Path
     episodes: int
     steering: bool
+
+
+@dataclass(frozen=True)
+class Devices:
+    """The operator's. The other three override the teleoperation file's."""
+
+    teleop_file: str | None = None
+    wrist: str | None = None
+    hand_camera: str | None = None
+    hand_model: str | None = None
+
+    def settings(self, backend: Backend) -> Teleop:
+        path = find_config("teleop", self.teleop_file or "default")
+        content = load_yaml(path, Teleop).model_dump(mode="json")
+        wrist, fingers = content["wrist"], content["fingers"]
+        usual = "spacemouse" if backend.name == "real" else "keyboard"
+        wrist["device"] = self.wrist or wrist["device"] or usual
+        fingers["camera"] = self.hand_camera or fingers["camera"]
+        fingers["model"] = self.hand_model or fingers["model"]
+        return validate(content, Teleop, source=f"{path} or on the command line")
 
 
 def new_run_folder(project: Project) -> Path:
@@ -45,6 +71,7 @@ def execution_graph(
         nodes.append(policy_node("mask_predictor", "mask_predictor"))
     for subtask in project.task.subtasks:
         nodes.append(policy_node(f"policy_{subtask.name}", "policy_server", subtask=subtask.name))
+    nodes.append(_console(project, teleop=None))
     if rollouts is not None:
         nodes.append(
             task_node(
@@ -59,3 +86,86 @@ def execution_graph(
             )
         )
     return nodes
+
+
+def collection_graph(
+    project: Project,
+    backend: Backend,
+    subtasks: list[Subtask],
+    mode: str | None,
+    devices: Devices,
+    demonstrations: int,
+) -> list[NodeSpec]:
+    """The nodes that record those of `subtasks` that have this modality, or else the first's."""
+    mode = mode or subtasks[0].modality
+    if not (fitting := [subtask.name for subtask in subtasks if subtask.modality == mode]):
+        known = ", ".join(f"{subtask.name} is {subtask.modality}" for subtask in subtasks)
+        raise SkillWeaveError(f"In the task file, {known}. Choose another mode or sub-task.")
+    # A later sitting takes up the first one that is still short.
+    fitting.sort(key=lambda name: len(project.folder.episodes(name)) >= demonstrations)
+    teleop = devices.settings(backend)
+
+    def node(name: str, **parameters: str | int | bool) -> NodeSpec:
+        return task_node(project, name, f"skillweave_collect.nodes.{name}", **parameters)
+
+    nodes = backend.nodes(project, seed=0)
+    if backend.name != "real":
+        nodes.append(
+            task_node(project, "stagehand", "skillweave.graph.stagehand", backend=backend.name)
+        )
+    if mode == "teleop" or backend.name != "real":
+        teleop.require_fit(project.robot)
+        settings, calibration = teleop.model_dump_json(), str(project.folder.hand_calibration)
+        nodes.append(
+            node("teleop", teleop=settings, calibration=calibration, leads_twin=mode != "teleop")
+        )
+        if teleop.wrist.device == "spacemouse":
+            nodes.append(node("spacemouse"))
+        if teleop.fingers.camera is not None:
+            nodes.append(node("hand_tracker", teleop=settings))
+    folder, names = str(project.folder.root), " ".join(fitting)
+    recorder = node("recorder", folder=folder, subtasks=names, demonstrations=demonstrations)
+    return [*nodes, _console(project, teleop), recorder]
+
+
+def replay_graph(
+    project: Project,
+    bag: Path,
+    topic_map: Path | None,
+    topics: list[str],
+    robot: Backend,
+    move: bool,
+) -> list[NodeSpec]:
+    """The bag's observations take the robot's place, or with `move`, it gets the bag's commands."""
+    with open_bag(bag) as opened:  # a bad bag is refused before anything starts
+        Episode(opened, project.robot, topic_map)
+    if not move and robot != Backend():
+        raise SkillWeaveError("A robot is started only to be moved. Add --move, or leave it out.")
+    if move and topics:
+        raise SkillWeaveError("A moving robot gets the bag's commands only. Leave out the topics.")
+    player = task_node(
+        project,
+        "player",
+        "skillweave.graph.player",
+        bag=str(bag.absolute()),
+        topic_map=str(topic_map.absolute()) if topic_map else "",
+        topics=" ".join(topics),
+        move=move,
+        backend=robot.name,
+    )
+    return [*(robot.nodes(project, seed=0) if move else []), _console(project, None), player]
+
+
+def console_port(graph: list[NodeSpec]) -> int:
+    return next(int(node.parameters["port"]) for node in graph if node.name == "console")
+
+
+def _console(project: Project, teleop: Teleop | None) -> NodeSpec:
+    return task_node(
+        project,
+        "console",
+        "skillweave.console.node",
+        folder=str(project.folder.root),
+        port=free_port(),
+        teleop=teleop.model_dump_json() if teleop else "",
+    )

@@ -8,11 +8,9 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-import jinja2
-
+from skillweave.report.templates import write_page
 from skillweave.report.video import encode_video
 from skillweave.results import Rollout, latency_ms, verdict
-from skillweave_core.files import staged
 from skillweave_core.frames import Frame
 from skillweave_core.robot import Robot
 from skillweave_core.task import Task
@@ -39,12 +37,9 @@ def write_report(
     spans = _spans(rollout, origin) if has_video else []
     scores = [value for span in spans for d in span.scored for value in (d.score, d.threshold)]
     video = encode_video(task, frames, rollout.decisions) if has_video else b""
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    page = templates.get_template("page.html.jinja").render(
+    write_page(
+        path,
+        "page.html.jinja",
         task=task,
         cameras=list(robot.cameras),
         rollout=rollout,
@@ -56,8 +51,6 @@ def write_report(
         latency=latency_ms(rollout.decisions),
         video=base64.b64encode(video).decode(),
     )
-    with staged(path) as draft:
-        draft.write_text(page, encoding="utf-8")
 
 
 def _spans(rollout: Rollout, origin: float) -> list[Span]:

@@ -2,41 +2,47 @@
 
 import io
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from typing import BinaryIO
 
 import av
 import cv2
 import numpy as np
 
 from skillweave_core.arrays import Pixels
+from skillweave_core.drawing import outlined
 from skillweave_core.frames import Frame, resized
 from skillweave_core.task import Task
 from skillweave_policy.sequencer import Decision
 
 TILE = 256
-MASK_COLOUR = (60, 255, 140)
 MILLISECOND = Fraction(1, 1000)
 
 
-def encode_video(task: Task, frames: Sequence[Frame], decisions: Sequence[Decision]) -> bytes:
-    """H.264 in MP4. Pictures keep their stamps, so a dropped frame shows as a pause."""
-    buffer = io.BytesIO()
-    stamps = [decision.stamp for decision in decisions]
-    with av.open(buffer, "w", format="mp4") as container:
+def write_video(file: BinaryIO, pictures: Iterable[tuple[float, Pixels]]) -> None:
+    """H.264 in MP4, from stamps and RGB pictures. A dropped frame shows as a pause."""
+    first = None
+    with av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("libx264", options={"crf": "24", "preset": "veryfast"})
-        stream.width, stream.height = 2 * TILE * len(frames[0].images), TILE
         stream.codec_context.time_base = MILLISECOND
-        for frame in frames:
-            decision = decisions[max(0, bisect_right(stamps, frame.stamp) - 1)]
-            picture = av.VideoFrame.from_ndarray(overlaid(task, frame, decision), format="rgb24")
-            picture.pts, picture.time_base = (
-                round(1000 * (frame.stamp - frames[0].stamp)),
-                MILLISECOND,
-            )
+        for stamp, pixels in pictures:
+            if first is None:
+                first, (stream.height, stream.width) = stamp, pixels.shape[:2]
+            picture = av.VideoFrame.from_ndarray(pixels, format="rgb24")
+            picture.pts, picture.time_base = round(1000 * (stamp - first)), MILLISECOND
             container.mux(stream.encode(picture))
         container.mux(stream.encode())
+
+
+def encode_video(task: Task, frames: Sequence[Frame], decisions: Sequence[Decision]) -> bytes:
+    buffer = io.BytesIO()
+    stamps = [decision.stamp for decision in decisions]
+    latest = [decisions[max(0, bisect_right(stamps, frame.stamp) - 1)] for frame in frames]
+    write_video(
+        buffer, ((f.stamp, overlaid(task, f, d)) for f, d in zip(frames, latest, strict=True))
+    )
     return buffer.getvalue()
 
 
@@ -51,14 +57,10 @@ def overlaid(task: Task, frame: Frame, decision: Decision) -> Pixels:
     masks = frame.masks.get(task.subtask(decision.subtask).object, {})
     tiles = []
     for camera, image in frame.images.items():
-        outlined = _enlarged(image)
+        picture = _enlarged(image)
         heat = cv2.applyColorMap(_enlarged(decision.attention[camera]), cv2.COLORMAP_INFERNO)
-        attended = cv2.addWeighted(outlined, 0.55, cv2.cvtColor(heat, cv2.COLOR_BGR2RGB), 0.6, 0)
-        if camera in masks:
-            inside = (_enlarged(masks[camera]) > 127).astype(np.uint8)
-            outlines, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-            cv2.drawContours(outlined, outlines, -1, MASK_COLOUR, 2, cv2.LINE_AA)
-        tiles += [outlined, attended]
+        attended = cv2.addWeighted(picture, 0.55, cv2.cvtColor(heat, cv2.COLOR_BGR2RGB), 0.6, 0)
+        tiles += [outlined(picture, [masks[camera]] if masks else [], (TILE, TILE)), attended]
     return np.hstack(tiles).astype(np.uint8, copy=False)
 
 

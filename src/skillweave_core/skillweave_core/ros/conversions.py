@@ -39,7 +39,10 @@ def views_from(images: Sequence[Message], encoding: str) -> dict[str, Pixels]:
     return {image.header.frame_id: decode_image(image, encoding) for image in images}
 
 
-def targets_message(targets: JointTargets, names: list[str], now: float) -> JointTrajectory:
+def targets_message(
+    targets: JointTargets, names: list[str], now: float, source: str
+) -> JointTrajectory:
+    """The frame_id names the source, so that the robot can tell when there are two."""
     points = [
         JointTrajectoryPoint(
             positions=pack_array(position.astype(float)),
@@ -47,7 +50,8 @@ def targets_message(targets: JointTargets, names: list[str], now: float) -> Join
         )
         for time, position in zip(targets.times, targets.positions, strict=True)
     ]
-    return JointTrajectory(header=LIVE_MESSAGES.header(now), joint_names=names, points=points)
+    header = LIVE_MESSAGES.header(now, source)
+    return JointTrajectory(header=header, joint_names=names, points=points)
 
 
 def targets_from(message: JointTrajectory, names: list[str], now: float) -> JointTargets:

@@ -8,6 +8,14 @@ START_ROLLOUT = "/start_rollout"
 INJECT_FAULT = "/twin/inject_fault"
 RESET_TWIN = "/twin/reset"
 JUDGE_SUBTASK = "/twin/judge"
+LEAD_TWIN = "/twin/lead"
+RECORD = "/recorder/command"
+RECORDER_STATUS = "/recorder/status"
+JOY = "/joy"
+JOG = "/teleop/jog"
+HAND_LANDMARKS = "/teleop/hand_landmarks"
+COMMAND_TELEOP = "/teleop/command"
+TELEOP_STATUS = "/teleop/status"
 
 
 def plan_service(subtask: str) -> str:

@@ -1,9 +1,11 @@
 """The base of every node: its settings, its clock, and a clean start and end."""
 
 import gc
+import math
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,7 +18,10 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
+from rclpy.subscription import Subscription
+from rclpy.task import Future
 
+from skillweave_core.bags import Record
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import Frame, FrameAssembler
 from skillweave_core.messages import Message
@@ -28,6 +33,7 @@ from skillweave_core.task import Task
 
 T = TypeVar("T")
 WAKE_UP_S = 0.1
+START_UP_S, REPLY_S = 180.0, 10.0
 
 # Noted, not raised: an exception could land inside rclpy, or halfway through a command to a device.
 _signals: list[int] = []
@@ -61,13 +67,26 @@ class TaskNode(Node):
         return float(self.get_clock().now().nanoseconds * 1e-9)
 
     def subscribe_to_sensor(
-        self, kind: str, topic: str, take: Callable[[Message], None], depth: int
-    ) -> None:
+        self, kind: str, topic: str, take: Callable[[Message], None], depth: int, raw: bool = False
+    ) -> Subscription:
         # No publisher is incompatible with it, and each event handler would slow every spin.
         no_events = SubscriptionEventCallbacks(use_default_callbacks=False)
-        self.create_subscription(
-            message_class(kind), topic, take, sensor_qos(depth), event_callbacks=no_events
+        return self.create_subscription(
+            message_class(kind), topic, take, sensor_qos(depth), event_callbacks=no_events, raw=raw
         )
+
+    def subscribe_to_records(
+        self, kinds: dict[str, str], take: Callable[[Record], None], depth: int
+    ) -> list[Subscription]:
+        """Hear topics of these types as a bag holds them, still serialised."""
+
+        def hear(topic: str, data: bytes) -> None:
+            take(Record(topic, kinds[topic], self.now(), data))
+
+        return [
+            self.subscribe_to_sensor(kind, topic, partial(hear, topic), depth, raw=True)
+            for topic, kind in kinds.items()
+        ]
 
     def subscribe_to_frames(self, assembler: FrameAssembler, take: Callable[[Frame], None]) -> None:
         def add(topic: str, message: Message) -> None:
@@ -85,6 +104,24 @@ class TaskNode(Node):
         """Wait for one callback, for `WAKE_UP_S` at most, and run it."""
         self.exit_if_signalled()
         self._own_executor.spin_once()
+
+    def wait(self, is_over: Callable[[], object], what: str, timeout_s: float = REPLY_S) -> None:
+        """Spin until something holds. Call it from `work`, never from a callback."""
+        deadline = time.monotonic() + timeout_s
+        while not is_over():
+            if time.monotonic() > deadline:
+                raise SkillWeaveError(
+                    f"Waited {timeout_s:g} s for {what}. Check that the computer is not overloaded."
+                )
+            self.spin_once()
+
+    def result(self, future: Future, what: str, timeout_s: float = REPLY_S) -> Message:
+        self.wait(future.done, what, timeout_s)
+        return future.result()
+
+    def pause(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        self.wait(lambda: time.monotonic() > until, "a pause", math.inf)
 
     def exit_if_signalled(self) -> None:
         if _signals:

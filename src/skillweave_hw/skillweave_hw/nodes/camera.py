@@ -2,20 +2,16 @@
 
 import time
 
-import cv2
 from diagnostic_msgs.msg import DiagnosticStatus
-from sensor_msgs.msg import CompressedImage
 
-from skillweave_core.arrays import Pixels
-from skillweave_core.messages import COMPRESSED_IMAGE, Message, image_type
-from skillweave_core.ros.conversions import LIVE_MESSAGES, message_class, pack_array
+from skillweave_core.messages import image_type
+from skillweave_core.ros.conversions import LIVE_MESSAGES, message_class
 from skillweave_core.ros.node import TaskNode, run_node
 from skillweave_hw.camera import Camera
 from skillweave_hw.hardware import DeviceError, Hardware
 from skillweave_hw.nodes.health import Health
 
 RETRY_S = 0.5
-JPEG_QUALITY = 92
 
 
 class CameraNode(TaskNode):
@@ -25,9 +21,8 @@ class CameraNode(TaskNode):
         hardware = Hardware.model_validate_json(self.setting("hardware", str))
         self._camera = Camera(hardware.cameras[self._name], self.robot.rate_hz)
         self._camera.read()  # a camera that is missing from the start is an error, not a wait
-        topic = self.robot.cameras[self._name]
-        self._kind = image_type(topic)
-        self._images = self.create_publisher(message_class(self._kind), topic, 1)
+        self._topic = topic = self.robot.cameras[self._name]
+        self._images = self.create_publisher(message_class(image_type(topic)), topic, 1)
         self._health = Health(self)
 
     def work(self) -> None:
@@ -35,12 +30,14 @@ class CameraNode(TaskNode):
         while True:
             self.exit_if_signalled()
             try:
-                self._images.publish(self._message(*self._camera.read()))
+                stamp, image = self._camera.read()
             except DeviceError as error:
                 self.get_logger().error(str(error), throttle_duration_sec=5)
                 self._health.publish(DiagnosticStatus.ERROR, str(error), {})
                 time.sleep(RETRY_S)
                 continue
+            header = LIVE_MESSAGES.header(stamp, self._name)
+            self._images.publish(LIVE_MESSAGES.camera_image(self._topic, header, image))
             frames += 1
             if (elapsed := time.monotonic() - since) > 1:
                 is_slow = frames / elapsed < 0.9 * self.robot.rate_hz
@@ -51,15 +48,6 @@ class CameraNode(TaskNode):
 
     def close(self) -> None:
         self._camera.close()
-
-    def _message(self, stamp: float, image: Pixels) -> Message:
-        header = LIVE_MESSAGES.header(stamp, self._name)
-        if self._kind != COMPRESSED_IMAGE:
-            return LIVE_MESSAGES.image(header, image)
-        _, jpeg = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
-        return CompressedImage(
-            header=header, format="rgb8; jpeg compressed bgr8", data=pack_array(jpeg)
-        )
 
 
 def main() -> None:

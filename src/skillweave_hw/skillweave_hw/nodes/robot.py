@@ -56,7 +56,8 @@ class RobotNode(TaskNode, ABC):
         with self.gate() as gate:
             try:
                 now = self.gate_time()
-                gate.submit(targets_from(message, self.robot.joint_names, now), now)
+                targets = targets_from(message, self.robot.joint_names, now)
+                gate.submit(targets, now, message.header.frame_id)
             except SkillWeaveError as error:
                 gate.stop(str(error))
 
@@ -78,6 +79,8 @@ class RobotNode(TaskNode, ABC):
         with self.gate() as gate:
             if request.command == "stop":
                 gate.stop(STOP_ON_REQUEST)
+            elif request.command == "move" and len(request.joints):
+                gate.move_to(np.array(request.joints))
             elif request.command == "move" and request.pose in self._poses:
                 gate.move_to(np.array(self._poses[request.pose]))
             elif request.command == "speed" and 0 < request.speed_scale <= 1:

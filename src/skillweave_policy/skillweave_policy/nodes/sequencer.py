@@ -126,7 +126,7 @@ class SequencerNode(TaskNode):
     def _send_targets(self, execution: Execution) -> None:
         now = self.now()
         targets = execution.sequencer.targets(now)
-        self._targets.publish(targets_message(targets, self.robot.joint_names, now))
+        self._targets.publish(targets_message(targets, self.robot.joint_names, now, "sequencer"))
 
 
 def main() -> None:

@@ -10,19 +10,21 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from skillweave_core.arrays import Floats, Pixels
-from skillweave_core.episode import read_frames
+from skillweave_core.bags import open_bag
+from skillweave_core.episode import Episode, episode_identity
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder, fingerprint, staged
-from skillweave_core.frames import Frame
+from skillweave_core.frames import IDLE_MOTION, Frame
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.masks import EpisodeMasks
 from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
+from skillweave_core.topic_map import find_topic_map
 from skillweave_policy.inputs import stack_views, tool_features
+from skillweave_policy.planning import FAR_FROM_END_S
 from skillweave_policy.preset import Timing
 
-CACHE_VERSION = 2
-IDLE_MOTION = 0.01  # rad; a demonstration begins when some command has moved this far
+CACHE_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,8 @@ class DatasetSource:
         if missing := [path for path in masks if not path.exists()]:
             raise SkillWeaveError(f"{missing[0]} is missing. Run `skillweave label`.")
         settings = (CACHE_VERSION, self.robot, self.objects, self.image_size, self.timing)
-        return fingerprint(episodes + masks, *settings)
+        maps = sorted({path for episode in episodes if (path := find_topic_map(episode))})
+        return fingerprint(episodes + masks + maps, *settings)
 
     def load(self) -> Dataset:
         cache, wanted = self.folder.cache / self.subtask, self.fingerprint()
@@ -102,12 +105,10 @@ class DatasetSource:
 
     def _read(self, episode: Path, kinematics: Kinematics) -> Dataset:
         labels = EpisodeMasks(self.folder.masks(episode)) if self.objects else None
-        rows = [self._row(frame, labels) for frame in read_frames(episode, self.robot)]
-        if not rows:
-            raise SkillWeaveError(
-                f"{episode} has no moment at which all its streams are in step. Check the "
-                "cameras' and bridges' clocks, and move this episode away."
-            )
+        if labels and labels.episode != episode_identity(episode):
+            raise SkillWeaveError(f"The masks of {episode} are another's. Run `skillweave label`.")
+        with open_bag(episode) as bag:
+            rows = [self._row(frame, labels) for frame in Episode(bag, self.robot).frames()]
         stamps, images, masks, joints, commands = map(np.array, zip(*rows, strict=True))
         moving = np.flatnonzero(np.abs(commands - commands[0]).max(axis=1) > IDLE_MOTION)
         if len(moving) == 0:
@@ -121,6 +122,13 @@ class DatasetSource:
         path = JointTargets(times[lead:].copy(), commands[start:])
         times[:lead] = self.robot.period * np.arange(-lead, 0)
         ahead = self.robot.period * np.arange(1, lead + self.timing.chunk_ticks + 1)
+        remaining = times[-1] - times
+        if bag.is_cut_off:
+            # Its last frame is not the demonstration's end, and must not be learnt as one.
+            known = remaining >= FAR_FROM_END_S
+            kept, times, remaining = kept[known], times[known], remaining[known]
+            if len(kept) == 0:
+                raise SkillWeaveError(f"{episode} is cut off too early to be of use. Move it away.")
         points = np.array([kinematics.outer_points(row) for row in joints[kept]])
         return Dataset(
             images=images[kept],
@@ -130,7 +138,7 @@ class DatasetSource:
             jacobian=np.array([kinematics.jacobian(row) for row in joints[kept]], np.float32),
             fingertips=(points[:, 1:].mean(axis=1) - points[:, 0]).astype(np.float32),
             future=path.at(times[:, None] + ahead).astype(np.float32),
-            remaining_s=(times[-1] - times).astype(np.float32),
+            remaining_s=remaining.astype(np.float32),
             position=np.arange(len(kept)),
         )
 

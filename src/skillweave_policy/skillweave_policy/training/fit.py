@@ -13,6 +13,7 @@ from tqdm import tqdm
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import staged
 from skillweave_policy.preset import Budget
+from skillweave_policy.storage import fastest_dtype
 
 CHECKPOINT_INTERVAL_S = 20.0
 WARM_UP_SHARE = 0.05
@@ -22,12 +23,7 @@ ENCODER_RATE_SHARE = 0.3  # pretrained weights need less change than fresh ones
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the hardware computes it natively; emulated, it is slower than float32."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+    return torch.autocast(device.type, torch.bfloat16, fastest_dtype(device) == torch.bfloat16)
 
 
 def fit(

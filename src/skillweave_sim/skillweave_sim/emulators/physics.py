@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from skillweave_core.arrays import Floats
 from skillweave_sim.emulators.plant import ARM, HAND
 from skillweave_sim.twin import Twin
 
@@ -24,7 +25,10 @@ class PlantPhysics:
         self._plant["goals"], self._plant["angles"] = self._setpoint, self._twin.joints
         self._plant["scene"] += 1
 
-    def step(self) -> None:
+    def step(self, led: Floats | None = None) -> None:
+        """`led` are the angles to which a person moves the arm in teach mode."""
+        if led is not None:
+            self._plant["goals"][ARM] = led
         goals, velocity = self._plant["goals"].copy(), np.zeros_like(self._setpoint)
         wanted = (goals[ARM] - self._setpoint[ARM]) / ARM_RESPONSE_S
         velocity[ARM] = wanted.clip(-ARM_TOP_SPEED, ARM_TOP_SPEED)

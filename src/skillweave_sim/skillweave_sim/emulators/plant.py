@@ -18,6 +18,7 @@ LAYOUT = np.dtype(
         ("angles", "f8", ARM_JOINTS + HAND_JOINTS),
         # Written by the emulators.
         ("goals", "f8", ARM_JOINTS + HAND_JOINTS),
+        ("is_teaching", "i8"),
         ("hand_current_ma", "f8", HAND_JOINTS),
     ]
 )

@@ -47,6 +47,7 @@ class XarmController:
             self._halt(STOPPED)
         elif self.is_enabled and not self.error:
             self.mode, self.state = self._asked_mode, IDLE
+            self.plant["is_teaching"] = self.mode == TEACH
             if self.mode == TEACH and self.payload_kg == 0:
                 self._fail(TEACH_ERROR)
 
@@ -66,6 +67,7 @@ class XarmController:
                 self._fail(SPEED_ERROR)
 
     def _halt(self, state: int) -> None:
+        self.plant["is_teaching"] = False
         if self.is_ready:
             self.plant["goals"][ARM] = self.plant["angles"][ARM]
         self.state = state

@@ -24,7 +24,7 @@ class PlantNode(WorldNode):
 
     def advance(self, steps: int) -> None:
         for _ in range(steps):
-            self._physics.step()
+            self._physics.step(led=self.guide.act(is_guided=bool(self._plant["is_teaching"])))
         self._steps_since_image += steps
         if self._steps_since_image >= SERVO_STEPS_PER_TICK:
             self._steps_since_image %= SERVO_STEPS_PER_TICK

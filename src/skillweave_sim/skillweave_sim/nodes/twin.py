@@ -2,9 +2,13 @@
 
 from contextlib import AbstractContextManager, nullcontext
 
+import numpy as np
+
+from skillweave_core.arrays import Floats
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.ros.conversions import LIVE_MESSAGES
 from skillweave_core.ros.node import run_node
+from skillweave_hw.compliance import CompliantHand
 from skillweave_hw.gate import Gate, State
 from skillweave_hw.nodes.robot import RobotNode
 from skillweave_sim.nodes.world import WorldNode
@@ -13,13 +17,14 @@ from skillweave_sim.nodes.world import WorldNode
 class TwinNode(WorldNode, RobotNode):
     def __init__(self) -> None:
         super().__init__()
+        self._compliance = self._new_compliance()
         self.offer_robot(poses={})
         self.keep_time(self.robot.period)
 
     def advance(self, steps: int) -> None:
         twin = self.twin
         for _ in range(steps):
-            twin.tick()
+            twin.tick(self._led_commands())
         tool = twin.scene.kinematics.tool_pose(twin.joints)
         state = LIVE_MESSAGES.robot_state(self.robot, twin.time, twin.joints, twin.commands, tool)
         self.publish(self.images() | state)
@@ -34,12 +39,25 @@ class TwinNode(WorldNode, RobotNode):
         gate = self.twin.gate
         if command == "reset":
             gate.reset()
-        elif command != "enable":
-            raise SkillWeaveError(
-                f"The twin has no {command}. Rehearse it with --backend emulated."
-            )
-        elif gate.state in (State.DISABLED, State.STOPPED):
-            gate.switch(State.ENABLED, self.twin.commands)
+        elif command == "release":
+            raise SkillWeaveError("The twin has no release. Rehearse it with --backend emulated.")
+        elif gate.state != (state := State.GUIDED if command == "guide" else State.ENABLED):
+            gate.require_not_stopped()
+            gate.require_at_rest()
+            self._compliance = self._new_compliance()
+            gate.switch(state, self.twin.commands)
+
+    def _new_compliance(self) -> CompliantHand:
+        hand = self.robot.hand_slice
+        return CompliantHand(self.robot.hand, self.twin.commands[hand], self.twin.joints[hand])
+
+    def _led_commands(self) -> Floats | None:
+        twin, robot, is_guided = self.twin, self.robot, self.twin.gate.state == State.GUIDED
+        arm = self.guide.act(is_guided)
+        if not is_guided:
+            return None
+        fingers = self._compliance.update(twin.joints[robot.hand_slice], robot.period)
+        return np.concatenate([twin.commands[robot.arm_slice] if arm is None else arm, fingers])
 
 
 def main() -> None:

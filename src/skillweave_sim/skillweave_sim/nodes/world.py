@@ -1,15 +1,21 @@
 """What the sim and emulated backends share: real-time physics, cameras, resets and verdicts."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 
+import numpy as np
+from sensor_msgs.msg import JointState
 from skillweave_msgs.srv import JudgeSubtask, ResetTwin
+from trajectory_msgs.msg import JointTrajectory
 
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.messages import Message
+from skillweave_core.messages import TRUE_STATE_TOPIC, Message
 from skillweave_core.ros import names
-from skillweave_core.ros.conversions import LIVE_MESSAGES
+from skillweave_core.ros.conversions import LIVE_MESSAGES, targets_from
 from skillweave_core.ros.node import TaskNode
 from skillweave_sim.cameras import Cameras
+from skillweave_sim.guide import Guide
+from skillweave_sim.recording import true_state
 from skillweave_sim.scenes import scene_for
 from skillweave_sim.twin import Twin
 
@@ -23,6 +29,9 @@ class WorldNode(TaskNode, ABC):
         self.twin.reset_for_rollout(self.task.subtasks[0].name, self.setting("seed", int))
         self._cameras = Cameras(self.twin)
         self._outputs: dict[str, Message] = {}
+        self._true_state = self.create_publisher(JointState, TRUE_STATE_TOPIC, 5)
+        self.guide = Guide(self.twin)
+        self.create_subscription(JointTrajectory, names.LEAD_TWIN, self._lead, 1)
         self.create_service(ResetTwin, names.RESET_TWIN, self._reset_scene)
         self.create_service(JudgeSubtask, names.JUDGE_SUBTASK, self._judge)
 
@@ -51,9 +60,17 @@ class WorldNode(TaskNode, ABC):
             if topic not in self._outputs:
                 self._outputs[topic] = self.create_publisher(type(message), topic, 5)
             self._outputs[topic].publish(message)
+        if self._true_state.get_subscription_count():
+            self._true_state.publish(true_state(LIVE_MESSAGES, self.twin, self.twin.time))
 
     def close(self) -> None:
         self._cameras.close()
+
+    def _lead(self, message: JointTrajectory) -> None:
+        with suppress(SkillWeaveError):
+            positions = targets_from(message, self.robot.joint_names, self.twin.time).positions
+            if len(positions) and np.isfinite(positions).all():
+                self.guide.intend(positions[0].clip(*self.robot.ranges))
 
     def _reset_scene(self, request: Message, response: Message) -> Message:
         if self._knows(request.subtask, response):

@@ -1,0 +1,177 @@
+"""The commands that make, check and hand on a task's demonstrations."""
+
+import json
+import sys
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from skillweave import DEFAULT_DATA
+from skillweave.cli.options import (
+    ArmAddress,
+    AsJson,
+    BackendName,
+    Data,
+    Demonstrations,
+    HandPort,
+    HardwareFile,
+    Only,
+    RobotName,
+    Seed,
+    TaskName,
+    TopicMapFile,
+    group,
+    open_project,
+)
+
+export = group("Write files for other tools.")
+
+
+class Mode(StrEnum):
+    SCRIPTED = "scripted"
+    TELEOP = "teleop"
+    KINESTHETIC = "kinesthetic"
+
+
+class Segmenter(StrEnum):
+    AUTO = "auto"
+    TWIN = "twin"
+    SAM2 = "sam2"
+    SAM3 = "sam3"
+
+
+MODE = typer.Option(
+    case_sensitive=False,
+    help="Who demonstrates. By default, scripts in the twin, and otherwise as the task file says.",
+)
+WRIST = typer.Option("--input", help="What drives the wrist: keyboard, spacemouse or joy.")
+
+
+def collect(
+    task: TaskName,
+    mode: Annotated[Mode | None, MODE] = None,
+    demonstrations: Demonstrations = 100,
+    only: Only = None,
+    backend: BackendName = "sim",
+    hardware: HardwareFile = None,
+    arm_address: ArmAddress = None,
+    hand_port: HandPort = None,
+    teleop: Annotated[str | None, typer.Option(help="A teleoperation file.")] = None,
+    wrist: Annotated[str | None, WRIST] = None,
+    hand_camera: Annotated[str | None, typer.Option(help="The camera that sees your hand.")] = None,
+    hand_model: Annotated[str | None, typer.Option(help="MediaPipe's hand model.")] = None,
+    seed: Seed = 0,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Record demonstrations as rosbag2 episodes: your own, or scripted ones in the twin."""
+    from skillweave import demonstrations as scripted
+    from skillweave.console.terminal import forwarding_keys
+    from skillweave.graph.backends import Backend
+    from skillweave.graph.description import Devices, collection_graph, console_port
+    from skillweave.graph.supervisor import run_to_end
+    from skillweave_core.errors import SkillWeaveError
+
+    project = open_project(task, data)
+    subtasks = project.subtasks(only)
+    robot = Backend(backend.lower(), hardware, arm_address, hand_port)
+    devices = Devices(teleop, wrist, hand_camera, hand_model)
+    needs_nobody = (robot, devices) == (Backend(), Devices())
+    if mode == Mode.SCRIPTED and not needs_nobody:
+        raise SkillWeaveError("Scripts use the twin and no devices. Leave out --mode scripted.")
+    if mode in (None, Mode.SCRIPTED) and needs_nobody:
+        with project.folder.locked():
+            scripted.collect(project, subtasks, demonstrations, seed)
+    else:
+        modality = mode.value if mode else None
+        graph = collection_graph(project, robot, subtasks, modality, devices, demonstrations)
+        keys = {str(name): own for name, own in devices.settings(robot).keys.items()}
+        print("Starting the graph. Ctrl-C ends the sitting.", flush=True)
+        with suppress(KeyboardInterrupt), forwarding_keys(keys, console_port(graph)):
+            run_to_end(graph, quiet=False)
+    print(f"Episodes: {project.folder.root / 'episodes'}", file=sys.stderr)
+
+
+def label(
+    task: TaskName,
+    segmenter: Annotated[Segmenter, typer.Option("--with", case_sensitive=False)] = Segmenter.AUTO,
+    model: Annotated[str | None, typer.Option(help="SAM's folder, or its repository.")] = None,
+    stride: Annotated[int, typer.Option(min=1, max=60, help="SAM sees every nth image.")] = 10,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Make object masks: with SAM 3 from words, SAM 2.1 from clicks, or the twin. It resumes."""
+    from skillweave.labelling import Labeller
+
+    project = open_project(task, data)
+    with project.folder.locked():
+        Labeller(project, segmenter.value, model, stride).run()
+    print(f"Check the masks: {project.folder.contact_sheet}", file=sys.stderr)
+
+
+def review(task: TaskName, data: Data = DEFAULT_DATA) -> None:
+    """Play and exclude episodes, and click objects for SAM 2.1, in a browser."""
+    from skillweave.console.address import free_port
+    from skillweave.console.review import Review
+    from skillweave.console.server import serve
+
+    project = open_project(task, data)
+    serve(Review(project.task, project.robot, project.folder, is_locked=False), None, free_port())
+
+
+def inspect(
+    path: Annotated[Path, typer.Argument(help="A bag, or a folder of episodes.")],
+    robot: RobotName = "xarm7_leap",
+    topic_map: TopicMapFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Report the topics, rates, gaps, skew and outliers of any bag or data set."""
+    from skillweave.inspection import describe, inspect
+    from skillweave.project import load_robot
+
+    report = inspect(path, load_robot(robot), topic_map)
+    print(json.dumps(report) if as_json else describe(report))
+
+
+def replay(
+    bag: Annotated[Path, typer.Argument(help="A bag's folder, or one of its files.")],
+    task: Annotated[str, typer.Option(help="The task, for its robot and scene.")] = "nut",
+    topic: Annotated[list[str] | None, typer.Option(help="Also this one. Repeatable.")] = None,
+    topic_map: TopicMapFile = None,
+    move: Annotated[bool, typer.Option("--move", help="Send its commands to a robot.")] = False,
+    backend: BackendName = "sim",
+    hardware: HardwareFile = None,
+    arm_address: ArmAddress = None,
+    hand_port: HandPort = None,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Publish a bag's images and joint states into the graph. Nothing moves without --move."""
+    from skillweave.graph.backends import Backend
+    from skillweave.graph.description import replay_graph
+    from skillweave.graph.supervisor import run_to_end
+
+    robot = Backend(backend.lower(), hardware, arm_address, hand_port)
+    graph = replay_graph(open_project(task, data), bag, topic_map, topic or [], robot, move)
+    run_to_end(graph, quiet=False)
+
+
+@export.command()
+def mjcf(file: Path, robot: RobotName = "xarm7_leap") -> None:
+    """Write the robot's MuJoCo model."""
+    from skillweave.project import load_robot
+    from skillweave_sim.robot_model import robot_spec
+
+    spec = robot_spec(load_robot(robot))
+    spec.compile()
+    file.write_text(spec.to_xml(), encoding="utf-8")
+
+
+@export.command()
+def lerobot(task: TaskName, folder: Path, only: Only = None, data: Data = DEFAULT_DATA) -> None:
+    """Write the episodes as a LeRobot data set, in a new folder."""
+    from skillweave.lerobot_export import export_lerobot
+
+    project = open_project(task, data)
+    export_lerobot(project, project.subtasks(only), folder)
+    print(f"Data set: {folder}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""The web page from which a person collects, watches and reviews."""

@@ -1,0 +1,179 @@
+"""The console's HTTP interface. It answers this computer only, and no other site's pages."""
+
+import asyncio
+import socket
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from skillweave.console.address import HOST
+from skillweave.console.review import Review
+from skillweave_collect.labelling.prompts import Prompt
+from skillweave_core.drawing import legend
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.settings import Settings, validate
+
+STATIC = Path(__file__).with_name("static")
+MAX_BODY_BYTES = 4096
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; "
+    "frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+Body = TypeVar("Body", bound=Settings)
+
+
+class Live(Protocol):
+    """The running graph. These are called from the server's thread."""
+
+    def state(self) -> dict[str, Any]: ...
+    def view(self, camera: str) -> bytes | None: ...
+    def jog(self, axes: list[float]) -> None: ...
+    async def command(self, name: str) -> str: ...
+
+
+class _Command(Settings):
+    name: str
+
+
+class _Jog(Settings):
+    axes: list[float]
+
+
+class _Episode(Settings):
+    episode: str
+
+
+class _Exclusion(_Episode):
+    excluded: bool
+
+
+def serve(review: Review, live: Live | None, port: int) -> None:
+    """Answer requests until interrupted."""
+    app = web.Application(
+        middlewares=[_only_our_page, _errors_in_words], client_max_size=MAX_BODY_BYTES
+    )
+    app.on_response_prepare.append(_add_headers)
+    app.add_routes(_review_routes(review))
+    if live is not None:
+        app.add_routes(_live_routes(live))
+
+    async def page(_: web.Request) -> web.StreamResponse:
+        return web.FileResponse(STATIC / "index.html")
+
+    async def about(_: web.Request) -> web.Response:
+        task, robot = review.task, review.robot
+        return web.json_response(
+            {
+                "task": task.name,
+                "objects": legend(task.objects),
+                "cameras": list(robot.cameras),
+                "workspace": robot.workspace.model_dump(),
+                "is_live": live is not None,
+            }
+        )
+
+    app.add_routes([web.get("/", page), web.get("/about", about), web.static("/static", STATIC)])
+    listener = socket.create_server((HOST, port))
+    print(f"Console: http://{HOST}:{port}", flush=True)
+    web.run_app(app, sock=listener, print=None, access_log=None, handle_signals=False)
+
+
+@web.middleware
+async def _only_our_page(request: web.Request, handler: Handler) -> web.StreamResponse:
+    # A foreign name that resolves to this computer would make a foreign page count as our own.
+    is_local = request.host.rsplit(":", 1)[0] in (HOST, "localhost")
+    origin = request.headers.get("Origin", f"http://{request.host}")
+    is_foreign = origin != f"http://{request.host}" or (
+        request.path != "/" and request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
+    )
+    # No form can send JSON, and a foreign script may not without asking first.
+    is_form = request.method == "POST" and request.content_type != "application/json"
+    if not is_local or is_foreign or is_form:
+        raise web.HTTPForbidden(text=f"Open the console at http://{HOST} and its port.")
+    return await handler(request)
+
+
+@web.middleware
+async def _errors_in_words(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except (SkillWeaveError, OSError) as error:
+        raise web.HTTPConflict(text=str(error)) from error
+
+
+async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(HEADERS)
+
+
+async def _body(request: web.Request, schema: type[Body]) -> Body:
+    try:
+        return validate(await request.json(), schema, source="the request")
+    except (ValueError, RecursionError) as error:
+        raise web.HTTPBadRequest(text="Send a JSON object.") from error
+
+
+async def _answer(work: Callable[..., Any], *arguments: Any) -> web.Response:
+    """On another thread, so that Stop never waits for the disk."""
+    return web.json_response(await asyncio.to_thread(work, *arguments))
+
+
+def _review_routes(review: Review) -> web.RouteTableDef:
+    routes = web.RouteTableDef()
+
+    @routes.get("/episodes")
+    async def episodes(_: web.Request) -> web.Response:
+        return await _answer(review.episodes)
+
+    @routes.get("/placements")
+    async def placements(request: web.Request) -> web.Response:
+        return await _answer(review.placements, request.query.get("subtask", ""))
+
+    @routes.get("/video")
+    async def video(request: web.Request) -> web.StreamResponse:
+        path = await asyncio.to_thread(review.video, request.query.get("episode", ""))
+        return web.FileResponse(path)
+
+    @routes.post("/exclude")
+    async def exclude(request: web.Request) -> web.Response:
+        body = await _body(request, _Exclusion)
+        return await _answer(review.set_excluded, body.episode, body.excluded)
+
+    @routes.post("/prompt")
+    async def prompt(request: web.Request) -> web.Response:
+        return await _answer(review.add_prompt, await _body(request, Prompt))
+
+    @routes.post("/forget")
+    async def forget(request: web.Request) -> web.Response:
+        return await _answer(review.forget_prompts, (await _body(request, _Episode)).episode)
+
+    return routes
+
+
+def _live_routes(live: Live) -> web.RouteTableDef:
+    routes = web.RouteTableDef()
+
+    @routes.get("/state")
+    async def state(_: web.Request) -> web.Response:
+        return web.json_response(live.state())
+
+    @routes.get("/view")
+    async def view(request: web.Request) -> web.Response:
+        jpeg = live.view(request.query.get("camera", ""))
+        return web.Response(body=jpeg, status=200 if jpeg else 204, content_type="image/jpeg")
+
+    @routes.post("/command")
+    async def command(request: web.Request) -> web.Response:
+        return web.json_response(await live.command((await _body(request, _Command)).name))
+
+    @routes.post("/jog")
+    async def jog(request: web.Request) -> web.Response:
+        live.jog((await _body(request, _Jog)).axes)
+        return web.json_response(None)
+
+    return routes

@@ -1,0 +1,189 @@
+"""Episodes as a LeRobot data set, version 3.0, with one file of each kind for each episode."""
+
+import importlib.util
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+
+from skillweave.project import Project
+from skillweave.workers import in_parallel
+from skillweave_core.arrays import Floats
+from skillweave_core.episode import read_frames
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.files import staged
+from skillweave_core.frames import Frame
+from skillweave_core.robot import Robot
+from skillweave_core.task import Subtask
+
+FILES_PER_CHUNK = 1000
+FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
+DATA_PATH, VIDEO_PATH = f"data/{FILE}.parquet", f"videos/{{video_key}}/{FILE}.mp4"
+VIDEO_OPTIONS = {"crf": "20", "preset": "veryfast", "g": "2"}  # LeRobot seeks to single frames
+INDICES = ("frame_index", "episode_index", "index", "task_index")
+SAMPLE_EVERY = 30  # frames, for the pictures' statistics
+
+
+@dataclass(frozen=True)
+class _Exported:
+    """`vectors` are (frames, joints) by feature, and `colours` some pixels (n, 3) from 0 to 1."""
+
+    vectors: dict[str, Floats]
+    colours: dict[str, Floats]
+    shapes: dict[str, tuple[int, ...]]
+
+
+def export_lerobot(project: Project, subtasks: list[Subtask], destination: Path) -> None:
+    """Each sub-task becomes a LeRobot task."""
+    if destination.exists() and (destination.is_file() or any(destination.iterdir())):
+        raise SkillWeaveError(f"{destination} exists. Name a new folder.")
+    if not all(importlib.util.find_spec(name) for name in ("pandas", "pyarrow")):
+        raise SkillWeaveError("Run pip install '.[export]' in the SkillWeave folder first.")
+    episodes = project.episodes(subtasks)
+    with staged(destination.absolute()) as root:
+        work = partial(_export_episode, project.robot, root)
+        exported = in_parallel(work, list(enumerate(episodes)), "export")
+        for episode, part in zip(episodes, exported, strict=True):
+            if part.shapes != exported[0].shapes:
+                raise SkillWeaveError(
+                    f"{episode} and {episodes[0]} differ in image size, and LeRobot allows only "
+                    "one. Exclude either kind."
+                )
+        _write_tables(root, exported, [episode.parent.name for episode in episodes], project.robot)
+        _write_descriptions(root, exported, len({e.parent for e in episodes}), project.robot)
+
+
+def _place(number: int) -> dict[str, int]:
+    return dict(zip(("chunk_index", "file_index"), divmod(number, FILES_PER_CHUNK), strict=True))
+
+
+def _created(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def _on_every_tick(frames: Iterator[Frame], period: float) -> Iterator[Frame]:
+    """LeRobot knows no gaps, so each tick gets the frame nearest to it."""
+    previous = next(frames)
+    tick = previous.stamp
+    for frame in frames:
+        while tick < (previous.stamp + frame.stamp) / 2:
+            yield previous
+            tick += period
+        previous = frame
+    yield previous
+
+
+def _export_episode(robot: Robot, root: Path, job: tuple[int, Path]) -> _Exported:
+    number, episode = job
+    joints, commands, shapes = [], [], {}
+    colours: dict[str, list[Floats]] = {}
+    with ExitStack() as stack:
+        streams: dict[str, Any] = {}
+        for tick, frame in enumerate(_on_every_tick(read_frames(episode, robot), robot.period)):
+            joints.append(frame.joints)
+            commands.append(frame.commands)
+            for camera, image in frame.images.items():
+                key = f"observation.images.{camera}"
+                image = image[: len(image) // 2 * 2, : image.shape[1] // 2 * 2]  # as H.264 needs
+                if key not in streams:
+                    path = _created(root / VIDEO_PATH.format(video_key=key, **_place(number)))
+                    container = stack.enter_context(av.open(str(path.absolute()), "w"))
+                    stream = container.add_stream("libx264", round(robot.rate_hz), VIDEO_OPTIONS)
+                    stream.height, stream.width = image.shape[:2]
+                    streams[key], shapes[key] = stream, image.shape
+                picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="rgb24")
+                streams[key].container.mux(streams[key].encode(picture))
+                if tick % SAMPLE_EVERY == 0:
+                    sample = image[:: len(image) // 8 + 1, :: len(image) // 8 + 1]
+                    colours.setdefault(key, []).append(sample.reshape(-1, 3) / 255)
+        for stream in streams.values():
+            stream.container.mux(stream.encode())
+    # An action is what the robot is told next, as in our own training.
+    vectors = {"observation.state": joints, "action": [*commands[1:], commands[-1]]}
+    return _Exported(
+        {key: np.array(rows, np.float32) for key, rows in vectors.items()},
+        {key: np.concatenate(samples) for key, samples in colours.items()},
+        shapes,
+    )
+
+
+def _write_tables(root: Path, exported: list[_Exported], tasks: list[str], robot: Robot) -> None:
+    import pandas
+
+    names, rows, start, fps = list(dict.fromkeys(tasks)), [], 0, round(robot.rate_hz)
+    for number, (part, task) in enumerate(zip(exported, tasks, strict=True)):
+        ticks, place = np.arange(len(part.vectors["action"])), _place(number)
+        columns = {key: list(vectors) for key, vectors in part.vectors.items()}
+        indices = dict(zip(INDICES, (ticks, number, start + ticks, names.index(task)), strict=True))
+        table = pandas.DataFrame({**columns, "timestamp": np.float32(ticks / fps), **indices})
+        table.to_parquet(_created(root / DATA_PATH.format(**place)), index=False)
+        video = place | {"from_timestamp": 0.0, "to_timestamp": len(ticks) / fps}
+        rows.append(
+            {"episode_index": number, "tasks": [task], "length": len(ticks)}
+            | {"dataset_from_index": start, "dataset_to_index": start + len(ticks)}
+            | {f"data/{key}": value for key, value in place.items()}
+            | {f"meta/episodes/{key}": value for key, value in _place(0).items()}
+            | {f"videos/{v}/{key}": value for v in part.shapes for key, value in video.items()}
+        )
+        start += len(ticks)
+    index = _created(root / f"meta/episodes/{FILE}.parquet".format(**_place(0)))
+    pandas.DataFrame(rows).to_parquet(index, index=False)
+    pandas.DataFrame({"task_index": range(len(names))}, names).to_parquet(
+        root / "meta/tasks.parquet"
+    )
+
+
+def _write_descriptions(root: Path, exported: list[_Exported], tasks: int, robot: Robot) -> None:
+    frames, fps = sum(len(part.vectors["action"]) for part in exported), round(robot.rate_hz)
+    features: dict[str, Any] = {}
+    stats = {}
+    for key in exported[0].vectors:
+        features[key] = {"dtype": "float32", "shape": [len(robot.home)], "names": robot.joint_names}
+        stats[key] = _statistics(np.concatenate([part.vectors[key] for part in exported]))
+    for key, shape in exported[0].shapes.items():
+        about = {"height": shape[0], "width": shape[1], "channels": 3, "fps": fps, "codec": "h264"}
+        about |= {"pix_fmt": "yuv420p", "is_depth_map": False}
+        features[key] = {
+            "dtype": "video",
+            "shape": shape,
+            "names": ["height", "width", "channels"],
+            "info": {f"video.{name}": value for name, value in about.items()}
+            | {"has_audio": False},
+        }
+        colours = np.concatenate([part.colours[key] for part in exported])
+        stats[key] = _statistics(colours[:, :, None, None])
+    for key in ("timestamp", *INDICES):
+        dtype = "int64" if key in INDICES else "float32"
+        features[key] = {"dtype": dtype, "shape": [1], "names": None}
+    info = {
+        "codebase_version": "v3.0",
+        "robot_type": robot.name,
+        "total_episodes": len(exported),
+        "total_frames": frames,
+        "total_tasks": tasks,
+        "chunks_size": FILES_PER_CHUNK,
+        "data_files_size_in_mb": 100,
+        "video_files_size_in_mb": 200,
+        "fps": fps,
+        "splits": {"train": f"0:{len(exported)}"},
+        "data_path": DATA_PATH,
+        "video_path": VIDEO_PATH,
+        "features": features,
+    }
+    for name, content in (("info", info), ("stats", stats)):
+        (root / f"meta/{name}.json").write_text(json.dumps(content, indent=1), encoding="utf-8")
+
+
+def _statistics(rows: Floats) -> dict[str, list[Any]]:
+    plain = {name: getattr(np, name)(rows, axis=0) for name in ("min", "max", "mean", "std")}
+    quantiles = {f"q{n:02d}": np.percentile(rows, n, axis=0) for n in (1, 10, 50, 90, 99)}
+    return {key: value.tolist() for key, value in (plain | quantiles).items()} | {
+        "count": [len(rows)]
+    }

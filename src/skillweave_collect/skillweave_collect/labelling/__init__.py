@@ -1,0 +1,1 @@
+"""Offline mask labelling. Only the two SAM modules import torch and transformers."""

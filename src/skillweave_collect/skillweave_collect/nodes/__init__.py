@@ -1,0 +1,1 @@
+"""The input devices, teleoperation and the recorder on the graph."""

@@ -1,0 +1,227 @@
+"""A sitting of demonstrations: takes are started, checked and saved, and none is ever deleted."""
+
+import math
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from skillweave_collect.take import Take, rescue
+from skillweave_core.arrays import Floats
+from skillweave_core.bags import Record, bag_notes
+from skillweave_core.episode import deserialise
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.files import TaskFolder
+from skillweave_core.frames import IDLE_MOTION
+from skillweave_core.kinematics import Kinematics
+from skillweave_core.messages import POSE, TRUE_STATE_TOPIC
+from skillweave_core.robot import Robot
+from skillweave_core.streams import StreamReport, StreamWatch, problems
+from skillweave_core.task import Subtask
+from skillweave_hw.gate import State
+
+HEALTH_WINDOW_S = 2.0
+MIN_TAKE_S, MAX_TAKE_S = 0.5, 1200.0
+MIN_FREE_BYTES = 300 * 2**20  # enough to finish a take properly
+STATE_FOR = {"teleop": State.ENABLED, "kinesthetic": State.GUIDED}
+
+
+@dataclass
+class _Running:
+    take: Take
+    began: float
+    first_commands: dict[str, float] = field(default_factory=dict)
+    has_moved: bool = False
+    lowest_grip: Floats = field(default_factory=lambda: np.full(3, math.inf))
+
+
+@dataclass(frozen=True)
+class _Ended:
+    path: Path
+    fault: str
+
+
+class Recorder:
+    """`subtasks` share one modality, and `now` is in seconds on the records' clock.
+
+    A command that cannot be obeyed raises. `message` tells what last happened.
+    """
+
+    def __init__(self, robot: Robot, subtasks: list[Subtask], folder: TaskFolder) -> None:
+        self.subtask = subtasks[0]
+        self.takes_ended = 0
+        self.message, self.failed = "Ready.", False
+        self._robot = robot
+        self._subtasks = subtasks
+        self._folder = folder
+        self._kinematics = Kinematics(robot)
+        self._watch = StreamWatch(robot)
+        self._robot_state, self._robot_cause = State.DISABLED, ""
+        self._running: _Running | None = None
+        self._just_saved: _Ended | None = None
+        self._discarded: list[_Ended] = []
+        for subtask in subtasks:
+            require_modality(folder, subtask)
+            self._rescue(subtask)
+
+    @property
+    def is_recording(self) -> bool:
+        return self._running is not None
+
+    @property
+    def count(self) -> int:
+        return len(self._folder.episodes(self.subtask.name))
+
+    def seconds(self, now: float) -> float:
+        return now - self._running.began if self._running else 0.0
+
+    def health(self, now: float) -> list[StreamReport]:
+        return self._watch.report(now - HEALTH_WINDOW_S, now)
+
+    def hear(self, record: Record) -> None:
+        if running := self._running:
+            running.take.add(record)
+        if record.kind == POSE or record.topic == TRUE_STATE_TOPIC:
+            return
+        message = deserialise(record)
+        self._watch.add(record.topic, message, record.received)
+        if running and not running.has_moved and record.topic == self._robot.topics.joint_commands:
+            running.has_moved = any(
+                abs(angle - running.first_commands.setdefault(name, angle)) > IDLE_MOTION
+                for name, angle in zip(message.name, message.position, strict=False)
+            )
+
+    def heed(self, state: State, cause: str) -> None:
+        self._robot_state, self._robot_cause = state, cause
+
+    def supervise(self, now: float) -> None:
+        """Call this several times a second. It ends a take that cannot go on."""
+        if (running := self._running) is None:
+            self._watch.forget_before(now - HEALTH_WINDOW_S)
+            return
+        grip = self._kinematics.outer_points(self._watch.joints)[1:].mean(axis=0)
+        if grip[2] < running.lowest_grip[2]:
+            running.lowest_grip = grip
+        too_long = f"A take may last {MAX_TAKE_S:g} s." if self.seconds(now) > MAX_TAKE_S else ""
+        if cause := running.take.failure or too_long or self._hindrance():
+            self.interrupt(now, cause)
+
+    def interrupt(self, now: float, cause: str) -> None:
+        """Keep the running take, if any, but out of training."""
+        if self._running is not None:
+            try:
+                self._keep_out(self._end(now, {"interrupted": "yes"}).path, cause)
+            except SkillWeaveError as error:
+                self.tell(str(error), failed=True)
+
+    def start(self, now: float) -> None:
+        if self._running is not None:
+            raise SkillWeaveError("A take is running. Save or discard it first.")
+        if cause := self._hindrance() or " ".join(problems(self.health(now), faults_only=True)):
+            raise SkillWeaveError(f"Not started. {cause}")
+        name = self.subtask.name
+        episode = self._folder.episode(name, max(self._folder.used_indices(name), default=-1) + 1)
+        take = Take(self._folder.on_shelf(episode, "recording"), self._notes(self.subtask))
+        self._running, self._just_saved = _Running(take, now), None
+        self.tell(f"Recording {name}.")
+
+    def save(self, now: float) -> None:
+        if (running := self._running) is None:
+            raise SkillWeaveError("No take is running. Start one first.")
+        warnings = problems(self._watch.report(running.began, now))
+        if self.seconds(now) > self.subtask.time_limit_s:
+            warnings.append("It took longer than the task file's time_limit_s allows a policy.")
+        ended = self._end(now, {})
+        if ended.fault:
+            self._keep_out(ended.path, ended.fault)
+            raise SkillWeaveError(self.message)
+        self._just_saved = _Ended(self._folder.include(ended.path), fault="")
+        self.tell(" ".join([f"Saved {ended.path.name}: that makes {self.count}.", *warnings]))
+
+    def start_or_save(self, now: float) -> None:
+        (self.save if self._running else self.start)(now)
+
+    def discard(self, now: float) -> None:
+        ended = self._end(now, {}) if self._running else self._just_saved
+        # Only the last take, so that a second tap on the pedal costs no good one.
+        self._just_saved = None
+        if ended is None or not ended.path.exists():
+            raise SkillWeaveError("Nothing to discard. Exclude older episodes under Review.")
+        self._discarded.append(_Ended(self._folder.exclude(ended.path, "Discarded."), ended.fault))
+        self.tell(f"Discarded {ended.path.name}. Undo brings it back.")
+
+    def redo(self, now: float) -> None:
+        self.discard(now)
+        self.start(now)
+
+    def undo(self, now: float) -> None:
+        if not self._discarded or not (ended := self._discarded.pop()).path.exists():
+            raise SkillWeaveError("Nothing to undo. Include older takes under Review.")
+        if ended.fault:
+            raise SkillWeaveError(f"{ended.path.name} stays out of training. {ended.fault}")
+        self._folder.include(ended.path)
+        self.tell(f"{ended.path.name} is back: that makes {self.count}.")
+
+    def next_subtask(self, now: float) -> None:
+        if self._running is not None:
+            raise SkillWeaveError("A take is running. Save or discard it first.")
+        self.subtask = self._subtasks[
+            (self._subtasks.index(self.subtask) + 1) % len(self._subtasks)
+        ]
+        self.tell(f"Now {self.subtask.name}, which has {self.count}.")
+
+    def _end(self, now: float, notes: dict[str, str]) -> _Ended:
+        running, self._running = self._running, None
+        assert running is not None
+        self.takes_ended += 1
+        faults = problems(self._watch.report(running.began, now), faults_only=True)
+        if now - running.began < MIN_TAKE_S or not running.has_moved:
+            faults = ["The robot did not move, or the take was too short."]
+        if np.isfinite(running.lowest_grip).all():
+            notes = notes | {"lowest_grip": " ".join(f"{x:.4f}" for x in running.lowest_grip)}
+        if not running.take.finish(notes):
+            raise SkillWeaveError(
+                f"{running.take.failure} What was written of {running.take.path.name} is kept, "
+                "and is recovered when the recorder next starts."
+            )
+        return _Ended(running.take.path, running.take.failure or " ".join(faults))
+
+    def _hindrance(self) -> str:
+        if shutil.disk_usage(self._folder.root).free < MIN_FREE_BYTES:
+            return "The disk is nearly full. Free some space."
+        if self._robot_state != (needed := STATE_FOR[self.subtask.modality]):
+            state = self._robot_state.name.lower().replace("_", " ")
+            return f"The robot is {state}, not {needed.name.lower()}. {self._robot_cause}".strip()
+        return ""
+
+    def _rescue(self, subtask: Subtask) -> None:
+        for take in self._folder.episodes(subtask.name, "recording"):
+            try:
+                holds_anything = rescue(take, self._notes(subtask))
+            except OSError as error:
+                self.tell(f"{take} is kept, but cannot be recovered yet: {error.strerror}.", True)
+                continue
+            outcome = "this is what was recovered" if holds_anything else "nothing was written"
+            self._keep_out(take, f"The recorder ended in mid-take, and {outcome}.")
+
+    def _keep_out(self, take: Path, reason: str) -> None:
+        self._folder.exclude(take, reason)
+        self.tell(f"{take.name} is kept, but out of training. {reason}", failed=True)
+
+    def tell(self, message: str, failed: bool = False) -> None:
+        self.message, self.failed = message, failed
+
+    @staticmethod
+    def _notes(subtask: Subtask) -> dict[str, str]:
+        return {"modality": subtask.modality}
+
+
+def require_modality(folder: TaskFolder, subtask: Subtask) -> None:
+    """Training treats the two kinds of demonstration differently, so they must not be mixed."""
+    for episode in folder.episodes(subtask.name):
+        if (modality := bag_notes(episode).get("modality")) not in (None, subtask.modality):
+            raise SkillWeaveError(
+                f"{episode} is {modality}, but the task file has {subtask.modality}. Move those "
+                "episodes away, or give the task another name."
+            )

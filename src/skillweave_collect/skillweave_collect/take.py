@@ -1,0 +1,100 @@
+"""One recording in progress, written on its own thread, and its rescue after a crash."""
+
+import os
+import shutil
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from queue import Empty, Full, Queue
+
+from skillweave_core.bags import Record, open_bag
+from skillweave_core.episode_writer import EpisodeWriter, writing_episode
+from skillweave_core.errors import SkillWeaveError
+
+FLUSH_S = 0.25  # the most that a crash costs
+MAX_WAITING_RECORDS = 4000  # about ten seconds
+
+
+class Take:
+    """`add` never waits for the disk. If writing fails, what is on the disk stays there."""
+
+    def __init__(self, path: Path, notes: dict[str, str]) -> None:
+        self.path = path
+        self._writer = EpisodeWriter(path, notes)
+        self._waiting: Queue[Record] = Queue(MAX_WAITING_RECORDS)
+        self._is_ending = self._has_overflowed = False
+        self._error: OSError | None = None
+        self._thread = threading.Thread(target=self._write, daemon=True)
+        self._thread.start()
+
+    @property
+    def failure(self) -> str:
+        """Why nothing more is being written, or empty."""
+        if error := self._error:
+            return f"Writing failed: {error.strerror}. Free some disk space."
+        if self._has_overflowed:
+            return "The disk is too slow. Use an SSD, or JPEG camera topics."
+        return ""
+
+    def add(self, record: Record) -> None:
+        if not self._has_overflowed:
+            try:
+                self._waiting.put_nowait(record)
+            except Full:
+                self._has_overflowed = True
+
+    def finish(self, notes: dict[str, str]) -> bool:
+        """Make it a whole bag, safely on the disk, and return whether that worked."""
+        self._is_ending = True
+        self._thread.join()
+        if self._error is None:
+            with self._noting_failure():
+                self._writer.notes.update(notes)
+                self._writer.close()
+                for path in (*self.path.iterdir(), self.path):
+                    descriptor = os.open(path, os.O_RDONLY)
+                    os.fsync(descriptor)
+                    os.close(descriptor)
+        return self._error is None
+
+    def _write(self) -> None:
+        flushed = time.monotonic()
+        with self._noting_failure():
+            while not (self._is_ending and self._waiting.empty()):
+                with suppress(Empty):
+                    self._writer.write(self._waiting.get(timeout=0.02))
+                if time.monotonic() > flushed + FLUSH_S:
+                    self._writer.flush()
+                    flushed = time.monotonic()
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._error = error
+            with suppress(OSError):
+                self._writer.abandon()
+
+
+def rescue(unfinished: Path, notes: dict[str, str]) -> bool:
+    """Turn what a crash left into a whole bag, in place. Return whether it held anything."""
+    if (unfinished / "metadata.yaml").exists():
+        return True
+    whole = unfinished.parent / ".rescued" / unfinished.name
+    shutil.rmtree(whole, ignore_errors=True)
+    count = 0
+    with writing_episode(whole, notes | {"interrupted": "yes"}) as writer:
+        # After a power cut, the last bytes may be anything.
+        with suppress(SkillWeaveError), open_bag(unfinished) as bag:
+            for record in bag.records():
+                writer.write(record)
+                count += 1
+        writer.flush()
+    if count:
+        for file in sorted(whole.iterdir(), key=lambda path: path.name == "metadata.yaml"):
+            file.replace(unfinished / file.name)
+    shutil.rmtree(whole.parent)
+    return count > 0

@@ -1,0 +1,77 @@
+"""The teleoperation file: the operator's devices, and how they map to the robot."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, model_validator
+
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.robot import Robot
+from skillweave_core.settings import ANY_CASE, Settings, require_unique
+
+Axis = Annotated[Literal["x", "y", "z", "roll", "pitch", "yaw", "grip"], ANY_CASE]
+AXES = ("x", "y", "z", "roll", "pitch", "yaw", "grip")
+Command = Annotated[
+    Literal["take", "discard", "redo", "undo", "next", "enable", "clutch", "calibrate", "stop"],
+    ANY_CASE,
+]
+HumanAngle = Annotated[
+    Literal[
+        "index_spread", "index_mcp", "index_pip",
+        "middle_spread", "middle_mcp", "middle_pip",
+        "ring_spread", "ring_mcp", "ring_pip",
+        "thumb_opposition", "thumb_reach", "thumb_ip",
+    ],
+    ANY_CASE,
+]  # fmt: skip
+Key = Annotated[str, ANY_CASE]
+Keys = Annotated[tuple[Key, ...], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
+
+
+class WristSettings(Settings):
+    device: Annotated[Literal["keyboard", "spacemouse", "joy"] | None, ANY_CASE] = None
+    axes: dict[Axis, NonNegativeInt]
+    inverted: tuple[Axis, ...] = ()
+    dead_zone: float = Field(ge=0, lt=1)
+    clutch_button: NonNegativeInt
+    speed: float = Field(gt=0, le=0.5)
+    turn_speed: float = Field(gt=0, le=2)
+    heading: float = 0.0
+
+
+class JointMapping(Settings):
+    """With `fist`, calibration sets the gain."""
+
+    follows: HumanAngle
+    flat: float
+    fist: float | None = None
+    gain: float = 1.0
+
+
+class FingerSettings(Settings):
+    camera: str | None = None
+    model: str | None = None
+    operator_hand: Annotated[Literal["left", "right"], ANY_CASE] = "right"
+    joints: dict[str, JointMapping]
+    grip: dict[str, float]
+
+
+class Teleop(Settings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # a pedal may send a digit
+
+    wrist: WristSettings
+    fingers: FingerSettings
+    keys: dict[Command, Keys]
+    jog_keys: dict[Axis, tuple[Key, Key]]
+
+    @model_validator(mode="after")
+    def _each_key_does_one_thing(self) -> Self:
+        groups = [*self.keys.values(), *self.jog_keys.values()]
+        require_unique([key for keys in groups for key in keys], "key")
+        return self
+
+    def require_fit(self, robot: Robot) -> None:
+        if unknown := sorted({*self.fingers.joints, *self.fingers.grip} - set(robot.hand.names)):
+            raise SkillWeaveError(
+                f"The teleoperation file names the joints {unknown}. Give a --teleop file with "
+                f"this robot's: {robot.hand.names}."
+            )

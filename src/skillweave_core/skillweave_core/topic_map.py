@@ -1,0 +1,73 @@
+"""The topic map: where somebody else's recordings keep the robot file's streams."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field
+
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.robot import Robot, Topic
+from skillweave_core.settings import ANY_CASE, Name, Settings, load_yaml
+
+TOPIC_MAP_FILE = "topics.yaml"
+LEVELS_SEARCHED = 3  # from an episode up to its task's folder
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+Topics = Annotated[tuple[Topic, ...], BeforeValidator(_as_list)]
+
+
+class TopicMap(Settings):
+    """Keys are the robot file's names, and values those in the bags."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # the LEAP Hand's URDF numbers its joints
+
+    cameras: dict[Name, Topic] = Field(default_factory=dict)
+    joint_states: Topics = ()
+    joint_commands: Annotated[Literal["measured"], ANY_CASE] | Topics = ()
+    joints: dict[str, str] = Field(default_factory=dict)
+
+    def sources(self, robot: Robot, recorded: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
+        """For each of the robot file's topics, the recorded ones that stand for it.
+
+        Those of the map count if the bag has them, so that bags of both kinds can lie together.
+        """
+
+        def choose(own: str, mapped: tuple[str, ...]) -> tuple[str, ...]:
+            is_own = not mapped or (own in recorded and not set(mapped) <= set(recorded))
+            return (own,) if is_own else mapped
+
+        sources = {
+            own: choose(own, (self.cameras[camera],) if camera in self.cameras else ())
+            for camera, own in robot.cameras.items()
+        }
+        states, commands = robot.topics.joint_states, robot.topics.joint_commands
+        sources[states] = choose(states, self.joint_states)
+        if self.joint_commands == "measured":
+            sources[commands] = (commands,) if commands in recorded else sources[states]
+        else:
+            sources[commands] = choose(commands, self.joint_commands)
+        return sources
+
+
+def find_topic_map(bag: Path) -> Path | None:
+    """The nearest one in the folders above a bag."""
+    nearby = [folder / TOPIC_MAP_FILE for folder in bag.absolute().parents[:LEVELS_SEARCHED]]
+    return next((path for path in nearby if path.exists()), None)
+
+
+def load_topic_map(path: Path | None, robot: Robot) -> TopicMap:
+    if path is None:
+        return TopicMap()
+    topic_map = load_yaml(path, TopicMap)
+    for key, known in (("cameras", list(robot.cameras)), ("joints", robot.joint_names)):
+        names: dict[str, str] = getattr(topic_map, key)
+        if unknown := sorted(set(names) - set(known)):
+            raise SkillWeaveError(f"{path} has the {key} {unknown}. Use the robot's: {known}.")
+        if len(set(names.values())) < len(names):
+            raise SkillWeaveError(f"{path} gives two {key} the same source. Correct one.")
+    return topic_map

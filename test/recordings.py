@@ -1,0 +1,53 @@
+"""Made-up streams whose every value tells its time, and bags of them in other people's layouts."""
+
+import numpy as np
+from rosbags.rosbag2 import StoragePlugin, Writer
+
+from skillweave_core.bags import Record
+from skillweave_core.episode import BAG_MESSAGES, TYPES
+
+EPOCH = 1.8e9
+
+
+def picture(time, size=(16, 24)):
+    return np.random.default_rng(round(600 * time)).integers(0, 256, (*size, 3), np.uint8)
+
+
+def angles(robot, time):
+    return robot.home + 0.2 * time * np.linspace(0.5, 1, len(robot.home))
+
+
+def streams(robot, seconds=1.0, start=0.0, camera_hz=30, joint_hz=30):
+    """The topic, the time of receipt and the message, in order."""
+    messages = []
+    for time in start + np.arange(round(seconds * camera_hz)) / camera_hz:
+        views = dict.fromkeys(robot.cameras, picture(time))
+        images = BAG_MESSAGES.camera_images(robot, EPOCH + time, views)
+        messages += [(topic, EPOCH + time, image) for topic, image in images.items()]
+    for time in start + np.arange(round(seconds * joint_hz) + 1) / joint_hz:
+        for topic, lead in ((robot.topics.joint_states, 0), (robot.topics.joint_commands, 0.05)):
+            state = BAG_MESSAGES.joint_state(
+                EPOCH + time, robot.joint_names, angles(robot, time + lead)
+            )
+            messages.append((topic, EPOCH + time, state))
+    return sorted(messages, key=lambda message: message[1])
+
+
+def records(messages):
+    return [
+        Record(topic, message.__msgtype__, time, TYPES.serialize_cdr(message, message.__msgtype__))
+        for topic, time, message in messages
+    ]
+
+
+def write_bag(path, messages, storage="MCAP", compression=None):
+    bag = Writer(path, version=9, storage_plugin=StoragePlugin[storage])
+    if compression:
+        bag.set_compression(*compression)
+    with bag:
+        connections = {}
+        for topic, kind, time, data in records(messages):
+            if topic not in connections:
+                connections[topic] = bag.add_connection(topic, kind, typestore=TYPES)
+            bag.write(connections[topic], round(time * 1e9), data)
+    return path

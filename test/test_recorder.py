@@ -1,0 +1,164 @@
+"""The recorder's rules, on made-up streams and real files."""
+
+import multiprocessing
+import os
+import resource
+import signal
+import time
+from collections import namedtuple
+from dataclasses import replace
+
+import pytest
+from rosbags.rosbag2 import Reader
+
+from recordings import EPOCH, picture, records, streams
+from skillweave_collect.recorder import Recorder
+from skillweave_core.bags import bag_notes
+from skillweave_core.episode import read_frames
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.files import TaskFolder
+from skillweave_core.streams import problems
+from skillweave_hw.gate import State
+
+
+class Sitting:
+    def __init__(self, project, root):
+        self.robot, self.folder, self.elapsed = project.robot, TaskFolder(root), 0
+        self.recorder = Recorder(self.robot, project.subtasks(["reach", "place"]), self.folder)
+        self.recorder.heed(State.ENABLED, "")
+        self.run(2)
+
+    @property
+    def now(self):
+        return EPOCH + self.elapsed
+
+    def run(self, seconds, spoil=lambda messages: messages):
+        for record in records(spoil(streams(self.robot, seconds, self.elapsed))):
+            self.recorder.hear(record)
+        self.elapsed += seconds
+        self.recorder.supervise(self.now)
+
+    def do(self, *steps):
+        for step in steps:
+            getattr(self.recorder, step)(self.now) if isinstance(step, str) else self.run(step)
+
+    def numbers(self, shelf="episodes"):
+        return [int(path.name[-5:]) for path in self.folder.episodes("reach", shelf)]
+
+    def frames(self, path):
+        return len(list(read_frames(path, self.robot)))
+
+
+@pytest.fixture
+def sitting(project, tmp_path):
+    return Sitting(project, tmp_path)
+
+
+def test_a_later_sitting_continues_the_count(sitting, project, tmp_path):
+    sitting.do("start", 1, "save", 1, "start_or_save", 2, "start_or_save", "start", 1, "discard")
+    assert [sitting.frames(path) for path in sitting.folder.episodes("reach")] == [30, 60]
+    later = Sitting(project, tmp_path)
+    later.do("start", 1, "save")
+    assert later.numbers() == [0, 1, 3] and later.recorder.count == 3
+    later.do("next_subtask", "start", 1, "save")
+    assert bag_notes(later.folder.episode("place", 0))["modality"] == "teleop"
+
+
+def test_discards_can_be_undone_and_a_second_tap_costs_nothing(sitting):
+    sitting.do("start", 1, "save", "start", 1, "save", "discard")
+    with pytest.raises(SkillWeaveError, match="Nothing to discard"):
+        sitting.do("discard")
+    sitting.do("start", 1, "redo", 1, "save")
+    assert (sitting.numbers(), sitting.numbers("excluded")) == ([0, 3], [1, 2])
+    sitting.do("undo", "undo")
+    assert sitting.numbers() == [0, 1, 2, 3]
+    with pytest.raises(SkillWeaveError, match="Nothing to undo"):
+        sitting.do("undo")
+
+
+def test_a_frozen_camera_is_reported_during_the_take_and_keeps_it_out(sitting, robot):
+    def frozen(messages):
+        for topic, received, message in messages:
+            is_wrist = topic == robot.cameras["wrist"]
+            yield (
+                topic,
+                received,
+                replace(message, data=picture(0).ravel()) if is_wrist else message,
+            )
+
+    sitting.do("start", 1)
+    assert not problems(sitting.recorder.health(sitting.now))
+    sitting.run(1, frozen)
+    assert "wrist/image_raw is frozen" in problems(sitting.recorder.health(sitting.now))[0]
+    with pytest.raises(SkillWeaveError, match=r"kept, but out of training.*frozen"):
+        sitting.do("save")
+    assert (sitting.numbers(), sitting.numbers("excluded")) == ([], [0])
+    with pytest.raises(SkillWeaveError, match=r"Not started.*frozen"):
+        sitting.do("start")
+
+
+def test_a_slow_camera_is_only_warned_of(sitting, robot):
+    def halved(messages):
+        wrist = [m for m in messages if m[0] == robot.cameras["wrist"]][::2]
+        return [m for m in messages if not any(m is dropped for dropped in wrist)]
+
+    sitting.do("start")
+    sitting.run(2, halved)
+    sitting.do("save")
+    assert "runs at 15 Hz" in sitting.recorder.message and sitting.numbers() == [0]
+
+
+def test_a_stop_ends_the_take_and_blocks_the_next(sitting):
+    sitting.do("start", 1)
+    sitting.recorder.heed(State.STOPPED, "A collision.")
+    sitting.do(0.2)
+    (kept,) = sitting.folder.episodes("reach", "excluded")
+    assert "A collision." in sitting.folder.reason_excluded(kept) and sitting.frames(kept) == 36
+    with pytest.raises(SkillWeaveError, match="stopped, not enabled"):
+        sitting.do("start")
+
+
+def test_a_nearly_full_disk_ends_the_take_while_it_can_be_closed(sitting, monkeypatch):
+    sitting.do("start", 1)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: namedtuple("Usage", "free")(10**6))
+    sitting.do(1)
+    assert "nearly full" in sitting.recorder.message
+    assert sitting.frames(sitting.folder.episodes("reach", "excluded")[0]) == 60
+
+
+def _be_killed(project, root):
+    sitting = Sitting(project, root)
+    sitting.do("start", 1, "save", "start", 3)
+    time.sleep(1)
+    sitting.do(1)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _run_out_of_room(project, root):
+    sitting = Sitting(project, root)
+    sitting.do("start", 1, "save", "start", 3)
+    time.sleep(1)
+    (file,) = root.glob("recording/reach/*/*.mcap")
+    resource.setrlimit(resource.RLIMIT_FSIZE, (file.stat().st_size + 1000,) * 2)
+    sitting.do(1)
+    while sitting.recorder.is_recording:
+        time.sleep(0.05)
+        sitting.do(0.1)
+    assert "Writing failed" in sitting.recorder.message and "is kept" in sitting.recorder.message
+
+
+@pytest.mark.parametrize(("mishap", "status"), [(_be_killed, -9), (_run_out_of_room, 0)])
+def test_a_mishap_costs_only_the_last_second_of_the_take(project, tmp_path, mishap, status):
+    process = multiprocessing.get_context("spawn").Process(target=mishap, args=(project, tmp_path))
+    process.start()
+    process.join(60)
+    assert process.exitcode == status
+
+    later = Sitting(project, tmp_path)
+    (saved,), (recovered,) = (later.folder.episodes("reach", s) for s in ("episodes", "excluded"))
+    assert later.frames(saved) == 30 and later.frames(recovered) >= 90
+    assert "recovered" in later.recorder.message
+    with Reader(recovered) as whole:
+        assert whole.message_count >= 360
+    later.do("start", 1, "save")
+    assert later.numbers() == [0, 2]
