@@ -15,6 +15,7 @@ from skillweave_core.episode import Episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
 from skillweave_core.streams import StreamWatch, problems
+from skillweave_core.topic_map import TOPIC_MAP_FILE
 
 MAX_DEPTH = 4  # from a data folder down to its episodes
 NOT_IN_USE = {"cache", "excluded", "masks", "policies", "recording", "replaced", "runs"}
@@ -114,6 +115,8 @@ def _topics(bag: Bag) -> Report:
 
 
 def _streams(episode: Episode, robot: Robot) -> Report:
+    if not episode.present:
+        raise SkillWeaveError(f"To train on it, map its topics in a {TOPIC_MAP_FILE} beside it.")
     watch, start = StreamWatch(robot), None
     for topic, message, received in episode.messages():
         watch.add(topic, message, received)

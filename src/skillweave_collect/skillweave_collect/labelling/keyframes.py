@@ -54,10 +54,8 @@ def _grey(image: Pixels, size: tuple[int, int]) -> Pixels:
 
 
 def _carried(flow: cv2.DISOpticalFlow, key: Pixels, masks: Pixels, to: Pixels) -> Pixels:
-    height, width = to.shape
-    grid = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1, dtype=np.float32)
-    origins = grid + flow.calc(to, key, None)  # type: ignore[call-overload]
-    border = cv2.BORDER_REPLICATE
-    return np.array(
-        [cv2.remap(m, origins, np.empty(0), cv2.INTER_NEAREST, borderMode=border) for m in masks]
-    )
+    flow.setFinestScale(len(to) // 200)  # small objects need about 120 rows
+    rows, columns = np.indices(to.shape, np.float32)
+    across, down = np.moveaxis(flow.calc(to, key, None), -1, 0)  # type: ignore[call-overload]
+    x, y, border = columns + across, rows + down, cv2.BORDER_REPLICATE
+    return np.array([cv2.remap(mask, x, y, cv2.INTER_NEAREST, borderMode=border) for mask in masks])
