@@ -23,6 +23,11 @@ def eventually(condition, timeout_s=10):
         time.sleep(0.01)
 
 
+def is_listening(port, address="127.0.0.1"):
+    with socket.socket() as probe:
+        return probe.connect_ex((address, port)) == 0
+
+
 class Rig:
     def __init__(self, robot, task, folder):
         self.folder, self.plant = folder, create_plant(folder)
@@ -46,6 +51,4 @@ class Rig:
             yield self
 
     def _is_up(self):
-        with socket.socket() as probe:
-            listens = probe.connect_ex((self.address, CONTROL_PORT)) == 0
-        return listens and (self.folder / "hand").exists()
+        return is_listening(CONTROL_PORT, self.address) and (self.folder / "hand").exists()

@@ -252,6 +252,21 @@ def test_a_cut_off_episode_trains_on_true_labels_only(robot, tmp_path):
         np.testing.assert_array_equal(column[second:], column[:rows])
 
 
+def test_rests_at_either_end_are_neither_a_frozen_camera_nor_training_data(robot, tmp_path):
+    folder, timing = TaskFolder(tmp_path), load_preset("cpu").timing
+    for index, rest in enumerate([1, 3]):
+        messages = streams(robot, 2 * rest + 2)
+        for topic, time, message in messages:
+            moment = 2 + np.clip(time - EPOCH - rest, 0, 2)
+            if topic in robot.cameras.values():
+                message.data = picture(moment).ravel()
+            else:
+                message.position = angles(robot, moment)
+        write_bag(folder.episode("reach", index), messages)
+    data = DatasetSource(folder, "reach", robot, [], 16, timing).load()
+    assert data.remaining_s[data.position == 0] == pytest.approx([2.45] * 2, abs=0.1)
+
+
 def test_inspect_reads_any_bag_and_finds_a_data_sets_outliers(skillweave, robot, tmp_path):
     chatter = [
         ("/chatter", EPOCH + i / 2, TYPES.types["std_msgs/msg/String"]("hi")) for i in range(5)

@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from skillweave_msgs.msg import RobotStatus
 
 from graph_client import client_of
+from rig import eventually, is_listening
 from skillweave.graph.backends import Backend
 from skillweave.graph.description import Devices, collection_graph, console_port
 from skillweave.project import Project
@@ -29,15 +30,7 @@ def sitting(tmp_path_factory):
     )
     with client_of(project.robot, nodes) as client:
         client.until(lambda: client.recorder and client.status.state == RobotStatus.GUIDED)
-        client.until(
-            lambda: (
-                "/teleop/jog"
-                in dict(client.node.get_publisher_names_and_types_by_node("console", "/"))
-                if "console" in client.node.get_node_names()
-                else False
-            )
-        )
-        client.keep(0.5)
+        eventually(lambda: is_listening(console_port(nodes)), timeout_s=60)
         yield project, client, console_port(nodes)
 
 

@@ -2,10 +2,12 @@
 
 import signal
 
+import cv2
 import numpy as np
 import psutil
 import pytest
 from action_msgs.msg import GoalStatus
+from playwright.sync_api import expect
 from skillweave_msgs.action import ExecuteTask
 from skillweave_msgs.srv import JudgeSubtask, PlanChunks, ResetTwin
 
@@ -13,6 +15,7 @@ from graph_client import client_of
 from skillweave.graph.backends import Backend
 from skillweave.graph.description import execution_graph
 from skillweave.rollout import Models, roll_out
+from skillweave_core.drawing import COLOURS
 from skillweave_core.ros import names
 
 
@@ -83,6 +86,22 @@ def test_targets_from_any_node_pass_the_limiter(client, robot):
     client.send_target(robot, before + 3 * np.eye(23)[0])
     assert 0 < client.watch(30)[-1][0] - before[0] < 0.3
     assert "fell silent" in client.cause_of_stop()
+
+
+def test_the_console_shows_the_running_task_with_masks_and_stops_it(client, browser):
+    connections = psutil.Process(client.processes["console"].pid).net_connections("tcp")
+    with browser.new_page() as page:
+        page.goto(f"http://127.0.0.1:{connections[0].laddr.port}")
+        expect(page.locator("#views img:not(.stale)")).to_have_count(2, timeout=30_000)
+        client.reset("unscrew")
+        goal = client.start_unscrewing()
+        expect(page.locator("#running")).to_have_text("unscrew")
+        view = np.frombuffer(page.request.get(f"{page.url}view?camera=wrist").body(), np.uint8)
+        page.get_by_role("button", name="Stop").click()
+        result = client.result(goal.get_result_async()).result
+    assert result.code == ExecuteTask.Result.ROBOT_NOT_ENABLED
+    from_outline = np.abs(cv2.imdecode(view, cv2.IMREAD_COLOR_RGB) - np.array(COLOURS[0])).max(-1)
+    assert (from_outline < 60).sum() > 100
 
 
 def test_every_socket_is_on_loopback(client):

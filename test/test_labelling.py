@@ -27,7 +27,7 @@ def recorded(tmp_path_factory, twin, cameras):
     root = tmp_path_factory.mktemp("labelling")
     (root / "task.yaml").write_text(
         "{name: mine, robot: xarm7_leap, scene: nut, "
-        "subtasks: [{name: reach, modality: teleop, object: nut, prompt: a red nut}]}"
+        "subtasks: [{name: reach, modality: teleop, object: nut, prompt: an orange nut}]}"
     )
     project = Project.open(str(root / "task.yaml"), root)
     for index in range(2):
@@ -115,12 +115,12 @@ def save_tiny_sam3(folder):
     transformers.Sam3Processor(images, tokenizer).save_pretrained(folder)
 
 
-def test_sam3_runs_through_the_real_classes_and_random_masks_are_doubted(mine, tmp_path, capsys):
+def test_sam3_runs_through_the_real_classes(mine, tmp_path):
     save_tiny_sam3(tmp_path / "sam3")
     Labeller(mine, "sam3", str(tmp_path / "sam3")).run()
     assert masks(mine, 0, "wrist").shape[1:] == (128, 128) and masks(mine, 0, "wrist").any()
     assert Labeller(mine).due() == {}
-    mine.task_file.write_text(mine.task_file.read_text().replace("a red nut", "a hex nut"))
+    mine.task_file.write_text(mine.task_file.read_text().replace("an orange nut", "a hex nut"))
     assert len(Labeller(Project.open(str(mine.task_file), tmp_path)).due()) == 2
     with pytest.raises(SkillWeaveError, match=r"gated.*SAM 2\.1"):
         Labeller(mine, "sam3", str(tmp_path)).run()

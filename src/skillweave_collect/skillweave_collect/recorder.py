@@ -13,7 +13,7 @@ from skillweave_core.bags import Record, bag_notes
 from skillweave_core.episode import deserialise
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder
-from skillweave_core.frames import IDLE_MOTION
+from skillweave_core.frames import idle_motion
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.messages import POSE, TRUE_STATE_TOPIC
 from skillweave_core.robot import Robot
@@ -31,7 +31,7 @@ STATE_FOR = {"teleop": State.ENABLED, "kinesthetic": State.GUIDED}
 class _Running:
     take: Take
     began: float
-    first_commands: dict[str, float] = field(default_factory=dict)
+    first_commands: Floats
     has_moved: bool = False
     lowest_grip: Floats = field(default_factory=lambda: np.full(3, math.inf))
 
@@ -51,7 +51,7 @@ class Recorder:
     def __init__(self, robot: Robot, subtasks: list[Subtask], folder: TaskFolder) -> None:
         self.subtask = subtasks[0]
         self.takes_ended = 0
-        self.message, self.failed = "Ready.", False
+        self.message, self.failed = "No take yet.", False
         self._robot = robot
         self._subtasks = subtasks
         self._folder = folder
@@ -86,11 +86,9 @@ class Recorder:
             return
         message = deserialise(record)
         self._watch.add(record.topic, message, record.received)
-        if running and not running.has_moved and record.topic == self._robot.topics.joint_commands:
-            running.has_moved = any(
-                abs(angle - running.first_commands.setdefault(name, angle)) > IDLE_MOTION
-                for name, angle in zip(message.name, message.position, strict=False)
-            )
+        if running and not running.has_moved:
+            travel = np.abs(self._watch.commands - running.first_commands)
+            running.has_moved = bool((travel > idle_motion(self._robot)).any())
 
     def heed(self, state: State, cause: str) -> None:
         self._robot_state, self._robot_cause = state, cause
@@ -123,7 +121,7 @@ class Recorder:
         name = self.subtask.name
         episode = self._folder.episode(name, max(self._folder.used_indices(name), default=-1) + 1)
         take = Take(self._folder.on_shelf(episode, "recording"), self._notes(self.subtask))
-        self._running, self._just_saved = _Running(take, now), None
+        self._running, self._just_saved = _Running(take, now, self._watch.commands), None
         self.tell(f"Recording {name}.")
 
     def save(self, now: float) -> None:

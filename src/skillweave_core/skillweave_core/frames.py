@@ -15,7 +15,6 @@ from skillweave_core.robot import Robot
 
 TOLERANCE_PERIODS = 0.6  # free-running cameras are up to half a period apart
 MAX_BRIDGED_GAP_S = 0.12  # between a slow stream's samples
-IDLE_MOTION = 0.01  # rad; a demonstration begins when some command has moved this far
 MAX_WAITING_IMAGES, MAX_WAITING_STATES = 120, 2000
 
 Sample = tuple[float, Any]  # a stamp, and a picture's message or some angles
@@ -40,6 +39,11 @@ class Frame:
 def resized(picture: Pixels, size: int) -> Pixels:
     """An image or a mask as the models take it: the whole view, as a square."""
     return np.asarray(cv2.resize(picture, (size, size), interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def idle_motion(robot: Robot) -> Floats:
+    """How far each command may wander, in radians, while nobody is demonstrating."""
+    return robot.per_joint(arm=0.01, hand=0.05)  # a tracked hand is never quite still
 
 
 def mask_topic(camera: str, object_name: str) -> str:

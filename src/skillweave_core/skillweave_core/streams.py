@@ -40,6 +40,10 @@ class StreamReport:
 class _Log:
     received: "array[float]" = field(default_factory=lambda: array("d"))
     stamps: "array[float]" = field(default_factory=lambda: array("d"))
+    # For a camera: its latest picture, and the arm's angles once that picture had begun to repeat.
+    picture: bytes = b""
+    changed_at: float = -math.inf
+    arm_since: Floats | None = None
     frozen_at: float = -math.inf
 
 
@@ -52,13 +56,16 @@ class StreamWatch:
         self._joints = {topic: JointGroups(robot, topic) for topic in (states, commands)}
         joint_streams = [name for groups in self._joints.values() for name in groups.slices]
         self._logs = {name: _Log() for name in [*robot.cameras.values(), *joint_streams]}
-        self._pictures: dict[str, tuple[bytes, Floats]] = {}
         self._first, self._last = math.inf, -math.inf
 
     @property
     def joints(self) -> Floats:
         """The latest measured angles."""
         return self._joints[self._robot.topics.joint_states].angles
+
+    @property
+    def commands(self) -> Floats:
+        return self._joints[self._robot.topics.joint_commands].angles
 
     @property
     def has_all_joints(self) -> bool:
@@ -136,12 +143,15 @@ class StreamWatch:
         return f"{name} is silent, or its stamps stand still. Check that its source is running."
 
     def _compare_picture(self, topic: str, message: Message, received: float) -> None:
-        picture, arm = message.data.tobytes(), self.joints[self._robot.arm_slice]
-        previous, arm_then = self._pictures.get(topic, (None, arm))
-        if picture != previous or not self.has_all_joints:
-            self._pictures[topic] = picture, arm
-        elif np.abs(arm - arm_then).max() > FROZEN_TRAVEL:
-            self._logs[topic].frozen_at = received
+        picture, log = message.data.tobytes(), self._logs[topic]
+        if picture != log.picture:
+            log.picture, log.changed_at, log.arm_since = picture, received, None
+        # Measured from a little later, when the joints that belong to the picture have come.
+        elif received > log.changed_at + MAX_SKEW_S and self.has_all_joints:
+            arm = self.joints[self._robot.arm_slice]
+            log.arm_since = arm if log.arm_since is None else log.arm_since
+            if np.abs(arm - log.arm_since).max() > FROZEN_TRAVEL:
+                log.frozen_at = received
 
 
 def problems(reports: list[StreamReport], faults_only: bool = False) -> list[str]:

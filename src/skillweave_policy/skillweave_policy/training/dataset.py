@@ -14,7 +14,7 @@ from skillweave_core.bags import open_bag
 from skillweave_core.episode import Episode, episode_identity
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder, fingerprint, staged
-from skillweave_core.frames import IDLE_MOTION, Frame
+from skillweave_core.frames import Frame, idle_motion
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.masks import EpisodeMasks
 from skillweave_core.robot import Robot
@@ -24,7 +24,8 @@ from skillweave_policy.inputs import stack_views, tool_features
 from skillweave_policy.planning import FAR_FROM_END_S
 from skillweave_policy.preset import Timing
 
-CACHE_VERSION = 3
+CACHE_VERSION = 4
+FINAL_REST_S = 0.4  # how much is kept of the wait between the last motion and the pedal
 
 
 @dataclass(frozen=True)
@@ -110,16 +111,23 @@ class DatasetSource:
         with open_bag(episode) as bag:
             rows = [self._row(frame, labels) for frame in Episode(bag, self.robot).frames()]
         stamps, images, masks, joints, commands = map(np.array, zip(*rows, strict=True))
-        moving = np.flatnonzero(np.abs(commands - commands[0]).max(axis=1) > IDLE_MOTION)
-        if len(moving) == 0:
+        left_start, short_of_end = (
+            np.flatnonzero((np.abs(commands - at_rest) > idle_motion(self.robot)).any(axis=1))
+            for at_rest in commands[[0, -1]]
+        )
+        if len(left_start) == 0:
             raise SkillWeaveError(f"The robot never moves in {episode}. Move this episode away.")
 
         # A policy that saw the idle frames would learn to wait. But it does start from rest, with
         # its committed ticks still to pass, so the last idle frame stands in for those.
-        start, lead = moving[0] - 1, self.timing.committed_ticks
-        kept = np.concatenate([np.full(lead, start), np.arange(start, len(stamps))])
+        start, lead = left_start[0] - 1, self.timing.committed_ticks
+        # Nor could it tell from a long rest at the end how much time is left.
+        end = np.searchsorted(
+            stamps, stamps[short_of_end.max(initial=start)] + FINAL_REST_S, "right"
+        )
+        kept = np.concatenate([np.full(lead, start), np.arange(start, end)])
         times = stamps[kept] - stamps[start]
-        path = JointTargets(times[lead:].copy(), commands[start:])
+        path = JointTargets(times[lead:].copy(), commands[start:end])
         times[:lead] = self.robot.period * np.arange(-lead, 0)
         ahead = self.robot.period * np.arange(1, lead + self.timing.chunk_ticks + 1)
         remaining = times[-1] - times
