@@ -18,7 +18,8 @@ from recordings import EPOCH, angles, picture, records, streams, write_bag
 from skillweave.inspection import inspect
 from skillweave.project import load_preset
 from skillweave_core.bags import open_bag
-from skillweave_core.episode import BAG_MESSAGES, TYPES, read_frames
+from skillweave_core.episode import BAG_MESSAGES, TYPES, episode_identity, read_frames
+from skillweave_core.episode_writer import writing_episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder
 from skillweave_core.messages import COMPRESSED_IMAGE, decode_image
@@ -64,6 +65,13 @@ def write_humble(path, messages):
         for topic, _, time, data in records(messages):
             row = list(numbers).index(topic) + 1, round(time * 1e9), data
             database.execute("INSERT INTO messages VALUES (NULL, ?, ?, ?)", row)
+    return path
+
+
+def write_own(path, messages):
+    with writing_episode(path, {"modality": "teleop"}) as episode:
+        for message in messages:
+            episode.write_message(*message)
     return path
 
 
@@ -140,9 +148,10 @@ def in_another_lab(robot):
             packed = TYPES.types[COMPRESSED_IMAGE](message.header, "rgb8; png compressed bgr8", png)
             yield f"/lab{topic}", time, packed
             continue
+        position = message.position + robot.per_joint(arm=0, hand=3.14)
         for part, joints in enumerate(np.array_split(rng.permutation(23), 5)):
             stamp = time if topic == robot.topics.joint_states else 0
-            state = BAG_MESSAGES.joint_state(stamp, list(names[joints]), message.position[joints])
+            state = BAG_MESSAGES.joint_state(stamp, list(names[joints]), position[joints])
             yield f"/lab{topic}{part % 2}", time, state
 
 
@@ -151,6 +160,7 @@ def topic_map(robot, commands="[/lab/joint_commands0, /lab/joint_commands1]"):
         cameras: {json.dumps({name: f"/lab{topic}" for name, topic in robot.cameras.items()})}
         joint_states: [/lab/joint_states0, /lab/joint_states1]
         joint_commands: {commands}
+        hand_zero: 3.14
         joints: {json.dumps({name: number for number, name in enumerate(robot.hand.names)})}
     """
 
@@ -161,7 +171,15 @@ def test_a_topic_map_serves_foreign_bags_and_leaves_others_alone(robot, tmp_path
         assert_clean(foreign, robot)
     (tmp_path / "topics.yaml").write_text(topic_map(robot))
     assert_clean(foreign, robot)
-    assert_clean(write_bag(tmp_path / "own", streams(robot)), robot)
+    assert_clean(write_own(tmp_path / "own", streams(robot)), robot)
+    identities = [episode_identity(tmp_path / name, robot) for name in ("foreign", "own")]
+    swapped = topic_map(robot).replace("/external", "/a").replace("/wrist", "/external")
+    (tmp_path / "topics.yaml").write_text(swapped.replace("/a/", "/wrist/"))
+    assert episode_identity(foreign, robot) != identities[0]
+    assert episode_identity(tmp_path / "own", robot) == identities[1]
+    (tmp_path / "topics.yaml").write_text(topic_map(robot).replace("3.14", "0"))
+    with pytest.raises(SkillWeaveError, match=r"if_mcp at 3\.\d\d, out of its range"):
+        assert_clean(foreign, robot)
     (tmp_path / "topics.yaml").write_text(topic_map(robot, commands="Measured"))
     assert_clean(foreign, robot, lead=0)
     (tmp_path / "topics.yaml").write_text(topic_map(robot).replace('"th_ipl": 15', '"th_ipl": 16'))
@@ -175,6 +193,8 @@ def spoil(robot, how):
             yield topic, time, message
         elif how == "skewed":
             yield topic, time, replace(message, header=BAG_MESSAGES.header(time - 0.5))
+        elif how == "has a bad image":
+            yield topic, time, replace(message, encoding="8UC3")
         elif how == "frozen":
             yield topic, time, replace(message, data=picture(0).ravel())
         elif (how == "silent" and not 0.5 < time - EPOCH < 1.5) or (
@@ -183,13 +203,19 @@ def spoil(robot, how):
             yield topic, time, message
 
 
-@pytest.mark.parametrize("how", ["skewed", "frozen", "silent", "runs at 5 Hz"])
+@pytest.mark.parametrize("how", ["skewed", "frozen", "silent", "runs at 5 Hz", "has a bad image"])
 def test_a_stream_that_would_spoil_training_is_named(robot, tmp_path, how):
     bag = write_bag(tmp_path / "bag", spoil(robot, how))
-    with pytest.raises(SkillWeaveError, match=f"/camera/wrist/image_raw (is )?{how}"):
+    with pytest.raises(SkillWeaveError, match=f"/camera/wrist/image_raw (is )?{how}|bag: .*8UC3"):
         list(read_frames(bag, robot))
     report = inspect(bag, robot, None)
     assert not report["usable"] and how in report["problems"][0]
+
+
+def test_commands_that_end_while_the_robot_moves_on_are_named(robot, tmp_path):
+    messages = [m for m in streams(robot, 3) if "command" not in m[0] or m[1] < EPOCH + 1]
+    with pytest.raises(SkillWeaveError, match=r"commands \(arm\) is silent for 2.0\d s while"):
+        list(read_frames(write_bag(tmp_path / "bag", messages), robot))
 
 
 def encoded(rgb, encoding):
@@ -262,7 +288,11 @@ def test_rests_at_either_end_are_neither_a_frozen_camera_nor_training_data(robot
                 message.data = picture(moment).ravel()
             else:
                 message.position = angles(robot, moment)
-        write_bag(folder.episode("reach", index), messages)
+        # Commands come only while somebody drives, or nearly so.
+        driven = [
+            m for m in messages if "command" not in m[0] or abs(m[1] - EPOCH - rest - 1) < 1.5
+        ]
+        write_bag(folder.episode("reach", index), driven)
     data = DatasetSource(folder, "reach", robot, [], 16, timing).load()
     assert data.remaining_s[data.position == 0] == pytest.approx([2.45] * 2, abs=0.1)
 

@@ -76,7 +76,7 @@ def test_an_episode_is_a_version_8_mcap_bag_that_reads_back(robot, tmp_path):
     with Reader(tmp_path / "episode") as bag:
         assert bag.message_count == 200
     expected = assemble(robot, messages, [t for t, queue in messages.items() for _ in queue])
-    read = list(read_frames(tmp_path / "episode", robot))
+    read = list(read_frames(tmp_path / "episode", robot, checked=False))
     assert [frame.image_stamps for frame in read] == [frame.image_stamps for frame in expected]
     with pytest.raises(SkillWeaveError, match="never rewritten"):
         write_bag(tmp_path / "episode", messages)

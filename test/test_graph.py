@@ -104,6 +104,13 @@ def test_the_console_shows_the_running_task_with_masks_and_stops_it(client, brow
     assert (from_outline < 60).sum() > 100
 
 
+def test_no_node_has_loaded_a_segmenter_or_the_hand_tracker(client):
+    """transformers brings the compiled library of tokenizers with it."""
+    processes = [psutil.Process(process.pid) for process in client.processes.values()]
+    loaded = " ".join(part.path for process in processes for part in process.memory_maps())
+    assert "libtorch" in loaded and "/tokenizers/" not in loaded and "/mediapipe/" not in loaded
+
+
 def test_every_socket_is_on_loopback(client):
     connections = [
         c for p in client.processes.values() for c in psutil.Process(p.pid).net_connections()

@@ -1,8 +1,6 @@
 """Masks by SAM, against the twin's true ones."""
 
 import shutil
-import subprocess
-import sys
 
 import cv2
 import numpy as np
@@ -36,6 +34,7 @@ def recorded(tmp_path_factory, twin, cameras):
         label_episode(
             path,
             project.task,
+            project.robot,
             project.folder,
             lambda *given: true_masks(twin, cameras, *given),
             "twin",
@@ -58,7 +57,7 @@ def masks(project, index, camera):
 
 
 def test_a_click_and_a_box_in_one_episode_label_another(recorded, mine):
-    with pytest.raises(SkillWeaveError, match="no example of: nut"):
+    with pytest.raises(SkillWeaveError, match="no example of the nut in the external"):
         Labeller(mine, "sam2").run()
     prompts = []
     for camera in mine.robot.cameras:
@@ -106,6 +105,9 @@ def save_tiny_sam3(folder):
         mask_decoder_config={"hidden_size": 16, "num_attention_heads": 2},
     )
     model = transformers.Sam3Model(config)
+    for parameter in model.parameters():
+        if parameter.ndim > 1:
+            torch.nn.init.xavier_normal_(parameter)
     model.detr_decoder.presence_head.layer3.bias.data.fill_(9)
     model.save_pretrained(folder)
     letters = sorted(pre_tokenizers.ByteLevel.alphabet())
@@ -118,7 +120,8 @@ def save_tiny_sam3(folder):
 def test_sam3_runs_through_the_real_classes(mine, tmp_path):
     save_tiny_sam3(tmp_path / "sam3")
     Labeller(mine, "sam3", str(tmp_path / "sam3")).run()
-    assert masks(mine, 0, "wrist").shape[1:] == (128, 128) and masks(mine, 0, "wrist").any()
+    found = masks(mine, 0, "wrist")
+    assert found.shape[1:] == (128, 128) and 0 < (found > 0).mean() < 1
     assert Labeller(mine).due() == {}
     mine.task_file.write_text(mine.task_file.read_text().replace("an orange nut", "a hex nut"))
     assert len(Labeller(Project.open(str(mine.task_file), tmp_path)).due()) == 2
@@ -144,13 +147,3 @@ def test_masks_that_behave_unlike_an_object_are_doubted(later, doubt):
         doubting([("wrist", 5 + i / 30, m) for i, m in enumerate(sequence)], ["nut"], "nut", doubts)
     )
     assert doubt in doubts[0] if doubt else not doubts
-
-
-def test_running_policies_imports_no_segmenter_and_no_hand_tracker():
-    modules = [
-        f"skillweave_policy.nodes.{n}" for n in ("mask_predictor", "policy_server", "sequencer")
-    ]
-    modules += ["skillweave.graph.runner", "skillweave.console.node", "skillweave.evaluation"]
-    program = f"import sys, {', '.join(modules)}; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert "torch" in loaded and not {"transformers", "mediapipe", "pyspacemouse"} & set(loaded)

@@ -68,7 +68,9 @@ def test_discards_can_be_undone_and_a_second_tap_costs_nothing(sitting):
     sitting.do("start", 1, "save", "start", 1, "save", "discard")
     with pytest.raises(SkillWeaveError, match="Nothing to discard"):
         sitting.do("discard")
-    sitting.do("start", 1, "redo", 1, "save")
+    sitting.do("start", 1, "redo", 3)
+    assert not sitting.recorder.is_recording
+    sitting.do(2, 1, "save")
     assert (sitting.numbers(), sitting.numbers("excluded")) == ([0, 3], [1, 2])
     sitting.do("undo", "undo")
     assert sitting.numbers() == [0, 1, 2, 3]
@@ -88,7 +90,7 @@ def test_a_frozen_camera_is_reported_during_the_take_and_keeps_it_out(sitting, r
 
     sitting.do("start", 1)
     assert not problems(sitting.recorder.health(sitting.now))
-    sitting.run(1, frozen)
+    sitting.run(1.5, frozen)
     assert "wrist/image_raw is frozen" in problems(sitting.recorder.health(sitting.now))[0]
     with pytest.raises(SkillWeaveError, match=r"kept, but out of training.*frozen"):
         sitting.do("save")
@@ -106,6 +108,21 @@ def test_a_slow_camera_is_only_warned_of(sitting, robot):
     sitting.run(2, halved)
     sitting.do("save")
     assert "runs at 15 Hz" in sitting.recorder.message and sitting.numbers() == [0]
+
+
+def test_a_take_that_begins_without_a_camera_is_kept_out(sitting, robot):
+    sitting.do("start")
+    sitting.run(2, lambda messages: [m for m in messages if m[0] != robot.cameras["wrist"]])
+    with pytest.raises(SkillWeaveError, match=r"wrist/image_raw is silent for 2"):
+        sitting.do(1, "save")
+
+
+def test_one_stamp_from_the_future_does_not_block_the_sitting(sitting, robot):
+    topic, _, state = streams(robot, start=sitting.elapsed)[2]
+    state.header.stamp.sec += 3600
+    sitting.recorder.hear(*records([(topic, sitting.now, state)]))
+    sitting.do(1, 2, 2, "start", 1, "save")
+    assert sitting.numbers() == [0]
 
 
 def test_a_stop_ends_the_take_and_blocks_the_next(sitting):
@@ -154,6 +171,8 @@ def test_a_mishap_costs_only_the_last_second_of_the_take(project, tmp_path, mish
     process.join(60)
     assert process.exitcode == status
 
+    with next(tmp_path.glob("recording/*/*/*.mcap")).open("ab") as file:
+        file.write(b"\x06" + bytes(range(255)))  # as a power cut may leave it
     later = Sitting(project, tmp_path)
     (saved,), (recovered,) = (later.folder.episodes("reach", s) for s in ("episodes", "excluded"))
     assert later.frames(saved) == 30 and later.frames(recovered) >= 90

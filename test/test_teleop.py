@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from ctypes.util import find_library
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,8 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fake_devices import button_report, cap_report, enumeration, landmarks
+from skillweave.console import terminal
 from skillweave.graph.backends import Backend
 from skillweave.graph.description import Devices
+from skillweave.project import find_config
 from skillweave_collect.teleop.hand_tracker import HandTracker
 from skillweave_collect.teleop.operator import Teleoperator
 from skillweave_collect.teleop.retargeting import Retargeter, human_angles
@@ -21,7 +24,7 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.kinematics import Kinematics
 from skillweave_hw.gate import Gate, State
 
-SETTINGS = Devices(wrist="Joy", hand_camera="camera").settings(Backend())
+SETTINGS = Devices(wrist="SpaceMouse", hand_camera="camera").settings(Backend())
 FORWARD, DOWN, CENTRED = [1, 0, 0, 0, 0, 0], [0, 0, -1, 0, 0, 0], [0] * 6
 
 
@@ -151,7 +154,9 @@ def test_the_fingers_follow_a_calibrated_hand_and_hold_when_it_is_lost(desk, rob
     assert (desk.run(7, hand=landmarks(0)) == robot.home).all()
     assert "hardly bent" in desk.operator.advice(desk.now)
     desk.operator.calibrate()
+    desk.engage()
     desk.calibrate()
+    assert (desk.run(1, hand=landmarks(1)) == robot.home).all()
 
     later = Desk(robot, tmp_path)
     later.engage()
@@ -197,6 +202,49 @@ def test_a_spacemouse_gives_its_newest_report_in_the_robots_frame(monkeypatch):
     with pytest.raises(SkillWeaveError, match="is gone"):
         device.read()
     assert device.read()[0][2] == -1
+
+
+def test_the_terminal_takes_a_held_pedal_once_and_never_drops_a_stop(monkeypatch):
+    typing = [(0, " "), (0.5, " "), (0.53, " "), (0.56, "  "), (2, "D"), (2.4, "d")]
+    typing += [(3, "\x1b\x1b\x1b[6~u"), (4, "")]
+    clock = SimpleNamespace(now=0.0)
+
+    def read(*_):
+        clock.now, text = typing.pop(0)
+        return text.encode()
+
+    def select(*arguments):
+        return (typing[0][0] < clock.now + arguments[3],)
+
+    monkeypatch.setattr(terminal, "os", SimpleNamespace(read=read))
+    monkeypatch.setattr(terminal, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(terminal, "select", SimpleNamespace(select=select))
+    assert list(terminal.pressed_keys(0)) == [
+        "space",
+        "d",
+        "d",
+        "escape",
+        "escape",
+        "pagedown",
+        "u",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("stop: escape", "stop: q", "must include escape"),
+        ("take: space", "take: spcae", "is no key"),
+        ("take: space", "take: [space, W]", "w repeats"),
+        ("heading: 0", "heading: 180", "wrist.heading"),
+    ],
+)
+def test_slips_in_the_teleoperation_file_are_refused(tmp_path, old, new, cause):
+    (tmp_path / "mine.yaml").write_text(
+        find_config("teleop", "default").read_text().replace(old, new)
+    )
+    with pytest.raises(SkillWeaveError, match=cause):
+        Devices(str(tmp_path / "mine.yaml")).settings(Backend())
 
 
 @pytest.mark.parametrize(("content", "cause"), [(None, "is missing"), (b"<html>", "is not")])

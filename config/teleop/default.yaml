@@ -3,7 +3,8 @@
 wrist:
   device: null     # keyboard, spacemouse or joy; null is the keyboard in the twin, else a SpaceMouse
   # Places in the axes of sensor_msgs/Joy. x is forward, y left and z up; `grip` may be added.
-  axes: {x: 0, y: 1, z: 2, roll: 3, pitch: 4, yaw: 5}
+  spacemouse_axes: {x: 0, y: 1, z: 2, roll: 3, pitch: 4, yaw: 5}
+  joy_axes: {x: 1, y: 0, z: 4, yaw: 3}  # a gamepad's sticks; its triggers do not rest at zero
   inverted: []
   dead_zone: 0.1
   clutch_button: 0

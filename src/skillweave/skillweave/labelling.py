@@ -49,7 +49,8 @@ class Labeller:
         in_parallel(partial(_label_in_twin, self.project), in_twin, "label")
         by_sam = {episode: recipe for episode, recipe in due.items() if recipe != TRUE_MASKS}
         for episode, recipe in tqdm(by_sam.items(), "label", unit="episode", disable=not by_sam):
-            label_episode(episode, task, folder, partial(self._segment, recipe.split()[0]), recipe)
+            segmenter = partial(self._segment, recipe.split()[0])
+            label_episode(episode, task, self.project.robot, folder, segmenter, recipe)
         for episode, doubts in write_contact_sheet(self.project).items():
             print(f"Doubtful: {episode}. {' '.join(doubts)}", file=sys.stderr)
 
@@ -59,7 +60,7 @@ class Labeller:
             raise SkillWeaveError("Say which kind of model that is: add --with sam2 or sam3.")
         due = {}
         for episode in self.project.episodes():
-            masks = masks_of(episode, self.project.task, self.project.folder)
+            masks = masks_of(episode, self.project.task, self.project.robot, self.project.folder)
             present = masks.recipe if masks and masks.is_whole() else ""
             recipe = self._recipe(episode, present)
             # Without being asked, masks are not made again just for another model or stride.
@@ -88,17 +89,17 @@ class Labeller:
 
     def _examples(self, episode: Path) -> dict[str, list[list[Prompt]]]:
         """By camera, for each object."""
-        name, task = episode_name(episode), self.project.task
-        prompted = {prompt.object for prompt in self._prompts.prompts}
-        if unknown := [object_name for object_name in task.objects if object_name not in prompted]:
-            raise SkillWeaveError(
-                f"SAM 2.1 has no example of: {', '.join(unknown)}. Run `skillweave review`, and "
-                "click each once in every camera that sees it."
-            )
-        return {
-            camera: [self._prompts.examples(name, camera, each) for each in task.objects]
-            for camera in self.project.robot.cameras
-        }
+        name, task, examples = episode_name(episode), self.project.task, {}
+        for camera in self.project.robot.cameras:
+            examples[camera] = [self._prompts.examples(name, camera, each) for each in task.objects]
+            for each, found in zip(task.objects, examples[camera], strict=True):
+                if not found and each not in self._prompts.unseen.get(camera, ()):
+                    raise SkillWeaveError(
+                        f"SAM 2.1 has no example of the {each} in the {camera} view. Click it once "
+                        "in `skillweave review`. If that camera never sees it, add `unseen: "
+                        f"{{{camera}: [{each}]}}` to {self.project.folder.prompts}."
+                    )
+        return examples
 
     def _segment(self, segmenter: str, episode: Path, _: list[str]) -> Iterable[LabelledImage]:
         finders: dict[str, Finder] = {}
@@ -167,4 +168,4 @@ def _prompted_image(project: Project, prompt: Prompt) -> Pixels:
 
 def _label_in_twin(project: Project, episode: Path) -> None:
     segmenter = partial(true_masks, *worker_twin(project.robot, scene_for(project.task)))
-    label_episode(episode, project.task, project.folder, segmenter, TRUE_MASKS)
+    label_episode(episode, project.task, project.robot, project.folder, segmenter, TRUE_MASKS)

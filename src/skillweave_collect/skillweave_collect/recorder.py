@@ -2,6 +2,8 @@
 
 import math
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,6 +24,7 @@ from skillweave_core.task import Subtask
 from skillweave_hw.gate import State
 
 HEALTH_WINDOW_S = 2.0
+REDO_PAUSE_S = 5.0  # to set the scene again
 MIN_TAKE_S, MAX_TAKE_S = 0.5, 1200.0
 MIN_FREE_BYTES = 300 * 2**20  # enough to finish a take properly
 STATE_FOR = {"teleop": State.ENABLED, "kinesthetic": State.GUIDED}
@@ -61,6 +64,7 @@ class Recorder:
         self._running: _Running | None = None
         self._just_saved: _Ended | None = None
         self._discarded: list[_Ended] = []
+        self._redo_at = math.inf
         for subtask in subtasks:
             require_modality(folder, subtask)
             self._rescue(subtask)
@@ -97,6 +101,9 @@ class Recorder:
         """Call this several times a second. It ends a take that cannot go on."""
         if (running := self._running) is None:
             self._watch.forget_before(now - HEALTH_WINDOW_S)
+            if now >= self._redo_at:
+                with self._telling_of_failure():
+                    self.start(now)
             return
         grip = self._kinematics.outer_points(self._watch.joints)[1:].mean(axis=0)
         if grip[2] < running.lowest_grip[2]:
@@ -108,12 +115,11 @@ class Recorder:
     def interrupt(self, now: float, cause: str) -> None:
         """Keep the running take, if any, but out of training."""
         if self._running is not None:
-            try:
+            with self._telling_of_failure():
                 self._keep_out(self._end(now, {"interrupted": "yes"}).path, cause)
-            except SkillWeaveError as error:
-                self.tell(str(error), failed=True)
 
     def start(self, now: float) -> None:
+        self._redo_at = math.inf
         if self._running is not None:
             raise SkillWeaveError("A take is running. Save or discard it first.")
         if cause := self._hindrance() or " ".join(problems(self.health(now), faults_only=True)):
@@ -141,6 +147,10 @@ class Recorder:
         (self.save if self._running else self.start)(now)
 
     def discard(self, now: float) -> None:
+        if self._redo_at < math.inf:
+            self._redo_at = math.inf
+            self.tell("The next take waits for you.")
+            return
         ended = self._end(now, {}) if self._running else self._just_saved
         # Only the last take, so that a second tap on the pedal costs no good one.
         self._just_saved = None
@@ -150,12 +160,15 @@ class Recorder:
         self.tell(f"Discarded {ended.path.name}. Undo brings it back.")
 
     def redo(self, now: float) -> None:
-        self.discard(now)
-        self.start(now)
+        if self._redo_at == math.inf:
+            self.discard(now)
+            self._redo_at = now + REDO_PAUSE_S
+            self.tell(f"{self.message} The next take starts in {REDO_PAUSE_S:g} s.")
 
     def undo(self, now: float) -> None:
         if not self._discarded or not (ended := self._discarded.pop()).path.exists():
             raise SkillWeaveError("Nothing to undo. Include older takes under Review.")
+        self._redo_at = math.inf
         if ended.fault:
             raise SkillWeaveError(f"{ended.path.name} stays out of training. {ended.fault}")
         self._folder.include(ended.path)
@@ -167,6 +180,7 @@ class Recorder:
         self.subtask = self._subtasks[
             (self._subtasks.index(self.subtask) + 1) % len(self._subtasks)
         ]
+        self._just_saved, self._redo_at = None, math.inf
         self.tell(f"Now {self.subtask.name}, which has {self.count}.")
 
     def _end(self, now: float, notes: dict[str, str]) -> _Ended:
@@ -184,6 +198,13 @@ class Recorder:
                 "and is recovered when the recorder next starts."
             )
         return _Ended(running.take.path, running.take.failure or " ".join(faults))
+
+    @contextmanager
+    def _telling_of_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (SkillWeaveError, OSError) as error:
+            self.tell(str(error), failed=True)
 
     def _hindrance(self) -> str:
         if shutil.disk_usage(self._folder.root).free < MIN_FREE_BYTES:

@@ -87,7 +87,6 @@ def rescue(unfinished: Path, notes: dict[str, str]) -> bool:
     shutil.rmtree(whole, ignore_errors=True)
     count = 0
     with writing_episode(whole, notes | {"interrupted": "yes"}) as writer:
-        # After a power cut, the last bytes may be anything.
         with suppress(SkillWeaveError), open_bag(unfinished) as bag:
             for record in bag.records():
                 writer.write(record)

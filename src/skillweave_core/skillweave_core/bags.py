@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import yaml
 import zstandard
-from mcap.exceptions import EndOfFile, McapError
+from mcap.exceptions import McapError
 from mcap.reader import NonSeekingReader, SeekingReader
 
 from skillweave_core.errors import SkillWeaveError
@@ -57,7 +57,8 @@ class McapFile:
 
     def records(self, topics: Collection[str] | None) -> Iterator[Record]:
         is_indexed = bool(self._summary and self._summary.chunk_indexes)
-        early_end = (EndOfFile, struct.error) if self.is_cut_off else ()
+        # After a power cut, the last bytes may be anything.
+        early_end = DAMAGE if self.is_cut_off else ()
         with self._path.open("rb") as file, suppress(*early_end):
             reader = (SeekingReader if is_indexed else NonSeekingReader)(
                 file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES
@@ -119,7 +120,9 @@ class Bag:
         self.notes = bag_notes(path)
         self.is_cut_off = files[-1].is_cut_off or "interrupted" in self.notes
         if not self.topics and self.is_cut_off:
-            raise SkillWeaveError(f"{path} is cut off before its first message. Move it away.")
+            raise SkillWeaveError(
+                f"{path} is cut off before its first message, or is no bag. Move it away."
+            )
 
     def records(self, topics: Collection[str] | None = None) -> Iterator[Record]:
         """In the order received."""

@@ -3,9 +3,11 @@
 import hashlib
 import math
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
@@ -22,7 +24,7 @@ from skillweave_core.messages import (
 )
 from skillweave_core.robot import Robot
 from skillweave_core.streams import StreamWatch, problems
-from skillweave_core.topic_map import TOPIC_MAP_FILE, find_topic_map, load_topic_map
+from skillweave_core.topic_map import TOPIC_MAP_FILE, TopicMap, find_topic_map, load_topic_map
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 BAG_MESSAGES = MessageBuilder(TYPES.types.__getitem__, pack_array=lambda array: array)
@@ -46,8 +48,8 @@ class Episode:
         self._robot = robot
         names = load_topic_map(topic_map or find_topic_map(bag.path), robot)
         self.sources = names.sources(robot, bag.topics)
-        renamed = {} if "modality" in bag.notes else names.joints  # our recorder writes that note
-        self._own_joint = {recorded: own for own, recorded in renamed.items()}
+        self._names = TopicMap() if "modality" in bag.notes else names  # our recorder notes that
+        self._own_joint = {recorded: own for own, recorded in self._names.joints.items()}
 
     @property
     def present(self) -> list[str]:
@@ -64,11 +66,12 @@ class Episode:
                 self._require(own, recorded)
                 owners.setdefault(recorded, []).append(own)
         for record in self.bag.records(owners):
-            message = deserialise(record)
+            with self._naming_the_bag():
+                message = deserialise(record)
             if seconds(message.header.stamp) == 0:
                 message.header.stamp = BAG_MESSAGES.time(record.received)
-            if record.kind == JOINT_STATE and self._own_joint:
-                message = replace(message, name=[self._own_joint.get(n, n) for n in message.name])
+            if record.kind == JOINT_STATE and (self._own_joint or self._names.hand_zero):
+                message = self._as_own_joints(message)
             for own in owners[record.topic]:
                 yield own, message, record.received
 
@@ -78,9 +81,10 @@ class Episode:
         count = 0
         for topic, message, received in self.messages():
             watch.add(topic, message, received)
-            for frame in assembler.add(topic, message):
-                count += 1
-                yield frame
+            with self._naming_the_bag():
+                frames = assembler.add(topic, message)
+            count += len(frames)
+            yield from frames
         faults = problems(watch.report(), faults_only=True) if checked or not count else []
         if faults or not count:
             cause = " ".join(faults) or "Its streams never run at the same time."
@@ -94,6 +98,19 @@ class Episode:
             if (stamp := seconds(message.header.stamp)) > newest[topic]:
                 newest[topic] = stamp
                 yield cameras[topic], stamp, message
+
+    def _as_own_joints(self, message: Message) -> Message:
+        names = [self._own_joint.get(name, name) for name in message.name]
+        is_finger = np.isin(names, self._robot.hand.names)[: len(message.position)]
+        position = message.position[: len(names)] - self._names.hand_zero * is_finger
+        return replace(message, name=names, position=position)
+
+    @contextmanager
+    def _naming_the_bag(self) -> Iterator[None]:
+        try:
+            yield
+        except SkillWeaveError as error:
+            raise SkillWeaveError(f"{self.bag.path}: {error} Move this episode away.") from error
 
     def _require(self, own: str, recorded: str) -> None:
         is_camera = own in self._robot.cameras.values()
@@ -115,9 +132,14 @@ def read_frames(path: Path, robot: Robot, checked: bool = True) -> Iterator[Fram
         yield from Episode(bag, robot).frames(checked)
 
 
-def episode_identity(path: Path) -> str:
-    """Differs between recordings, and survives copying and renaming."""
+def episode_identity(path: Path, robot: Robot) -> str:
+    """Differs between recordings and between choices of camera, and survives copying."""
     digest = hashlib.sha256()
+    if find_topic_map(path) is not None:
+        with open_bag(path) as bag:
+            sources = Episode(bag, robot).sources
+        for camera, own in robot.cameras.items():
+            digest.update(f"{camera} {sources[own]}".encode() if sources[own] != (own,) else b"")
     for storage in storage_files(path):
         size = storage.stat().st_size
         with storage.open("rb") as file:

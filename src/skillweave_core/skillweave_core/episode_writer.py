@@ -28,7 +28,9 @@ class EpisodeWriter:
         self._bag.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         self._bag.open()
         self._storage = cast(McapWriter, self._bag.storage)
-        self._storage.compressor = zstandard.ZstdCompressor(ZSTD_LEVEL).compress
+        self._storage.compressor = zstandard.ZstdCompressor(
+            ZSTD_LEVEL, write_checksum=True
+        ).compress
         self._connections: dict[str, Connection] = {}
         self.notes = self._bag.custom_data = dict(notes)
 

@@ -17,6 +17,8 @@ Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z](_?[A-Za-z0-9])*$", m
 Vector3 = tuple[float, float, float]
 # For keywords, which mean the same in any letter case.
 ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+# For lists, whose brackets people leave out when there is one item.
+ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
 
 class Settings(BaseModel):

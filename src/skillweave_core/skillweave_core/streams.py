@@ -8,16 +8,19 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from skillweave_core.arrays import Floats
-from skillweave_core.frames import MAX_BRIDGED_GAP_S
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.frames import MAX_BRIDGED_GAP_S, idle_motion
 from skillweave_core.joint_groups import JointGroups, group_stream
-from skillweave_core.messages import Message, seconds
+from skillweave_core.messages import Message, decode_image, seconds
 from skillweave_core.robot import Robot
 
 SLOW_SHARE = 0.9  # of the robot's rate
 NOTED_GAP_S, MAX_GAP_S = 0.15, 0.5
-MAX_LATE_START_S = 3.0  # `ros2 bag record` finds its topics one by one
 MAX_SKEW_S = 0.25  # a camera's stamp may rightly lie 0.1 s before its arrival
-FROZEN_TRAVEL = 0.1  # rad; a picture that outlasts this much of the arm's motion is frozen
+SETTLING_S = 0.3  # by which motion may trail its command, or lead its picture
+# In radians: a picture that outlasts this much motion is frozen.
+FROZEN_ARM_TRAVEL, FROZEN_HAND_TRAVEL = 0.1, 0.3
+MAX_BEYOND_RANGE = 0.8  # rad; a limp thumb may rest well outside the range that it is sent to
 
 
 @dataclass(frozen=True)
@@ -40,11 +43,19 @@ class StreamReport:
 class _Log:
     received: "array[float]" = field(default_factory=lambda: array("d"))
     stamps: "array[float]" = field(default_factory=lambda: array("d"))
-    # For a camera: its latest picture, and the arm's angles once that picture had begun to repeat.
-    picture: bytes = b""
+    # The last time that its content was wrong, and how.
+    flawed_at: float = -math.inf
+    flaw: str = ""
+
+
+@dataclass
+class _Picture:
+    """A camera's latest, and the joints once it had begun to repeat."""
+
+    data: bytes = b""
+    readable_layout: tuple[object, ...] = ()
     changed_at: float = -math.inf
-    arm_since: Floats | None = None
-    frozen_at: float = -math.inf
+    joints: Floats | None = None
 
 
 class StreamWatch:
@@ -56,7 +67,12 @@ class StreamWatch:
         self._joints = {topic: JointGroups(robot, topic) for topic in (states, commands)}
         joint_streams = [name for groups in self._joints.values() for name in groups.slices]
         self._logs = {name: _Log() for name in [*robot.cameras.values(), *joint_streams]}
+        self._pictures = {topic: _Picture() for topic in robot.cameras.values()}
         self._first, self._last = math.inf, -math.inf
+        self._allowed = robot.ranges + ((-MAX_BEYOND_RANGE,), (MAX_BEYOND_RANGE,))
+        self._idle_motion = idle_motion(robot)
+        self._resting_at = np.full(len(robot.home), math.nan)
+        self._moved_at = array("d")
 
     @property
     def joints(self) -> Floats:
@@ -73,23 +89,21 @@ class StreamWatch:
 
     def add(self, topic: str, message: Message, received: float) -> None:
         if topic in self._joints:
-            samples = [(stream, stamp) for stream, stamp, _ in self._joints[topic].add(message)]
-        elif topic in self._logs:
-            samples = [(topic, seconds(message.header.stamp))]
-            self._compare_picture(topic, message, received)
-        else:
-            return
-        self._first, self._last = min(self._first, received), max(self._last, received)
-        for stream, stamp in samples:
-            log = self._logs[stream]
-            if not log.stamps or stamp > log.stamps[-1]:  # no frame would take any other
-                log.received.append(received)
-                log.stamps.append(stamp)
+            for stream, stamp, angles in self._joints[topic].add(message):
+                self._log(stream, stamp, received)
+                self._check_angles(topic, stream, angles, received)
+        elif topic in self._pictures:
+            self._log(topic, seconds(message.header.stamp), received)
+            self._check_picture(topic, message, received)
 
     def forget_before(self, time: float) -> None:
-        for log in self._logs.values():
+        del self._moved_at[: bisect_left(self._moved_at, time)]
+        for name, log in self._logs.items():
             count = bisect_left(log.received, time)
             del log.received[:count], log.stamps[:count]
+            # One stamp from the future must not shut out all that follow it.
+            if count and not log.stamps and (topic := name.partition(" ")[0]) in self._joints:
+                self._joints[topic] = JointGroups(self._robot, topic)
 
     def report(self, since: float | None = None, until: float | None = None) -> list[StreamReport]:
         """On what arrived between two times, which default to the first and last arrivals."""
@@ -114,19 +128,26 @@ class StreamWatch:
     def _report(
         self, name: str, received: Floats, stamps: Floats, since: float, until: float, skew: float
     ) -> StreamReport:
-        rate, gap = (len(stamps) - 1) / float(np.ptp(stamps)), float(np.diff(stamps).max())
-        # Commands may come only while somebody is driving.
-        if name not in self._joints[self._robot.topics.joint_commands].slices:
-            gap = max(gap, until - received[-1], received[0] - since - MAX_LATE_START_S)
-        silent = f"is silent for {gap:.2f} s. Check its cable, and the computer's load."
+        # A recorder finds its topics one by one, and commands may come only while somebody drives.
+        # So those silences count only if the robot moved meanwhile.
+        gaps, tail = np.diff(stamps), until - received[-1]
+        head = received[0] - since if self._moved_within(since - SETTLING_S, received[0]) else 0.0
+        silent = "is silent for {:.2f} s. Check its cable, and the computer's load."
+        if name in self._joints[self._robot.topics.joint_commands].slices:
+            long = np.flatnonzero(gaps > MAX_GAP_S)
+            pauses = [at for at in long if not self._moved_within(*received[at : at + 2])]
+            gaps = np.delete(gaps, pauses) if len(pauses) < len(gaps) else gaps
+            tail = tail if self._moved_within(received[-1], until + SETTLING_S) else 0.0
+            silent = "is silent for {:.2f} s while the robot moves. Publish it all the time."
+        rate, gap, log = 1 / float(gaps.mean()), max(gaps.max(), head, tail), self._logs[name]
         slow = f"runs at {rate:.0f} Hz, not {self._robot.rate_hz:g}. Check its settings and light."
         findings = [
-            (gap > MAX_GAP_S, silent, True),
-            (self._logs[name].frozen_at >= since, "is frozen. Restart its camera.", True),
+            (log.flawed_at >= since, log.flaw, True),
+            (gap > MAX_GAP_S, silent.format(gap), True),
             (abs(skew) > MAX_SKEW_S, f"is skewed by {skew:+.2f} s. Synchronise the clocks.", True),
             (rate < 1 / MAX_BRIDGED_GAP_S, slow, True),
             (rate < SLOW_SHARE * self._robot.rate_hz, slow, False),
-            (gap > NOTED_GAP_S, silent, False),
+            (gap > NOTED_GAP_S, silent.format(gap), False),
         ]
         problem, is_fault = next(
             ((f"{name} {words}", is_fault) for holds, words, is_fault in findings if holds),
@@ -142,16 +163,47 @@ class StreamWatch:
                 return f"{name} lacks {', '.join(missing)}. Check its source and the joints' names."
         return f"{name} is silent, or its stamps stand still. Check that its source is running."
 
-    def _compare_picture(self, topic: str, message: Message, received: float) -> None:
-        picture, log = message.data.tobytes(), self._logs[topic]
-        if picture != log.picture:
-            log.picture, log.changed_at, log.arm_since = picture, received, None
-        # Measured from a little later, when the joints that belong to the picture have come.
-        elif received > log.changed_at + MAX_SKEW_S and self.has_all_joints:
-            arm = self.joints[self._robot.arm_slice]
-            log.arm_since = arm if log.arm_since is None else log.arm_since
-            if np.abs(arm - log.arm_since).max() > FROZEN_TRAVEL:
-                log.frozen_at = received
+    def _moved_within(self, start: float, end: float) -> bool:
+        times = self._moved_at
+        return bisect_left(times, start + SETTLING_S) < bisect_left(times, end - SETTLING_S)
+
+    def _log(self, stream: str, stamp: float, received: float) -> None:
+        self._first, self._last = min(self._first, received), max(self._last, received)
+        log = self._logs[stream]
+        if not log.stamps or stamp > log.stamps[-1]:  # no frame would take any other
+            log.received.append(received)
+            log.stamps.append(stamp)
+
+    def _check_angles(self, topic: str, stream: str, angles: Floats, received: float) -> None:
+        joints, log = self._joints[topic].slices[stream], self._logs[stream]
+        lower, upper = self._allowed[:, joints]
+        if (beyond := (angles < lower) | (angles > upper)).any():
+            name, angle = self._robot.joint_names[joints][beyond.argmax()], angles[beyond][0]
+            log.flawed_at = received
+            log.flaw = f"has {name} at {angle:.2f}, out of its range. Check the units and the zero."
+        if topic == self._robot.topics.joint_states:
+            travel = np.abs(angles - self._resting_at[joints])
+            if not (travel <= self._idle_motion[joints]).all():
+                self._resting_at[joints] = angles
+                self._moved_at.extend([received] if np.isfinite(travel).all() else [])
+
+    def _check_picture(self, topic: str, message: Message, received: float) -> None:
+        data, latest, log = message.data.tobytes(), self._pictures[topic], self._logs[topic]
+        # Decoding one picture of each layout is enough, and cheap.
+        layout = (message.encoding, len(data)) if hasattr(message, "step") else (data[:2],)
+        try:
+            if layout != latest.readable_layout:
+                decode_image(message)
+                latest.readable_layout = layout
+        except SkillWeaveError as error:
+            log.flawed_at, log.flaw = received, f"has a bad image. {error}"
+        if data != latest.data:
+            latest.data, latest.changed_at, latest.joints = data, received, None
+        elif received > latest.changed_at + SETTLING_S and self.has_all_joints:
+            latest.joints = self.joints if latest.joints is None else latest.joints
+            most = self._robot.per_joint(FROZEN_ARM_TRAVEL, FROZEN_HAND_TRAVEL)
+            if (np.abs(self.joints - latest.joints) > most).any():
+                log.flawed_at, log.flaw = received, "is frozen. Restart its camera."
 
 
 def problems(reports: list[StreamReport], faults_only: bool = False) -> list[str]:

@@ -2,23 +2,19 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot, Topic
-from skillweave_core.settings import ANY_CASE, Name, Settings, load_yaml
+from skillweave_core.settings import ANY_CASE, ONE_OR_MORE, Name, Settings, load_yaml
 
 TOPIC_MAP_FILE = "topics.yaml"
 LEVELS_SEARCHED = 3  # from an episode up to its task's folder
 
 
-def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
-Topics = Annotated[tuple[Topic, ...], BeforeValidator(_as_list)]
+Topics = Annotated[tuple[Topic, ...], ONE_OR_MORE]
 
 
 class TopicMap(Settings):
@@ -30,6 +26,7 @@ class TopicMap(Settings):
     joint_states: Topics = ()
     joint_commands: Annotated[Literal["measured"], ANY_CASE] | Topics = ()
     joints: dict[str, str] = Field(default_factory=dict)
+    hand_zero: float = 0.0  # what the bags give for a finger joint at zero, in radians
 
     def sources(self, robot: Robot, recorded: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
         """For each of the robot file's topics, the recorded ones that stand for it.

@@ -14,7 +14,7 @@ from skillweave_collect.labelling.prompts import Prompt, Prompts
 from skillweave_core.arrays import Pixels
 from skillweave_core.bags import bag_notes
 from skillweave_core.drawing import outlined, size_for
-from skillweave_core.episode import read_frames
+from skillweave_core.episode import episode_identity, read_frames
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder, episode_name, fingerprint, staged
 from skillweave_core.masks import EpisodeMasks
@@ -38,7 +38,7 @@ class Review:
         for subtask in self.task.subtasks:
             excluded = folder.episodes(subtask.name, "excluded")
             for path in sorted([*folder.episodes(subtask.name), *excluded], key=episode_name):
-                masks = masks_of(path, self.task, folder)
+                masks = masks_of(path, self.task, self.robot, folder)
                 rows.append(
                     {
                         "name": episode_name(path),
@@ -58,9 +58,10 @@ class Review:
     def video(self, name: str) -> Path:
         """The cameras side by side, equally wide, with the masks if there are any."""
         episode = self._folder.find(name)
-        masks = masks_of(episode, self.task, self._folder)
+        masks = masks_of(episode, self.task, self.robot, self._folder)
         sources = [episode, self._folder.masks(episode)] if masks else [episode]
-        path = self._folder.cache / ".review" / f"{fingerprint(sources, self.robot)}.mp4"
+        key = fingerprint(sources, self.robot, episode_identity(episode, self.robot))
+        path = self._folder.cache / ".review" / f"{key}.mp4"
         with self._encoding:
             if not path.exists():
                 with staged(path) as draft, draft.open("wb") as file:
@@ -82,15 +83,17 @@ class Review:
         if prompt.camera not in self.robot.cameras or prompt.object not in self.task.objects:
             raise SkillWeaveError("Name one of the robot's cameras and one of the task's objects.")
         with self._prompting:
-            prompts = Prompts.load(self._folder.prompts).prompts
+            file = Prompts.load(self._folder.prompts)
             # In place, since the first prompted episode is the example for the others.
-            by_image = {(p.episode, p.camera, p.object, p.seconds): p for p in (*prompts, prompt)}
-            Prompts(prompts=tuple(by_image.values())).save(self._folder.prompts)
+            by_image = {
+                (p.episode, p.camera, p.object, p.seconds): p for p in (*file.prompts, prompt)
+            }
+            file.replacing(by_image.values()).save(self._folder.prompts)
 
     def forget_prompts(self, name: str) -> None:
         with self._prompting:
-            kept = [p for p in Prompts.load(self._folder.prompts).prompts if p.episode != name]
-            Prompts(prompts=tuple(kept)).save(self._folder.prompts)
+            file = Prompts.load(self._folder.prompts)
+            file.replacing(p for p in file.prompts if p.episode != name).save(self._folder.prompts)
 
     def _pictures(
         self, episode: Path, masks: EpisodeMasks | None

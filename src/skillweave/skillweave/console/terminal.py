@@ -1,7 +1,10 @@
 """The console's keys in the terminal, so that a pedal works whichever of the two has the focus."""
 
 import json
+import math
 import os
+import re
+import select
 import sys
 import termios
 import threading
@@ -16,7 +19,9 @@ from skillweave.console.address import HOST
 # As browsers name them.
 KEY_NAMES = {" ": "space", "\x1b": "escape", "\n": "enter", "\t": "tab", "\x7f": "backspace"}
 KEY_NAMES |= {"\x1b[5~": "pageup", "\x1b[6~": "pagedown"}
-REPEAT_S = 0.7  # a held key first repeats after up to this long
+ONE_KEY = re.compile(r"\x1b\[[0-9;]*[A-Za-z~]|\x1bO[A-Z]|.", re.DOTALL)
+# A held key first repeats after up to this long, and from then on at least this often.
+REPEAT_DELAY_S, REPEAT_PERIOD_S = 0.7, 0.12
 
 
 @contextmanager
@@ -30,19 +35,38 @@ def forwarding_keys(keys: Mapping[str, Sequence[str]], port: int) -> Iterator[No
     settings = termios.tcgetattr(sys.stdin)
     tty.setcbreak(sys.stdin)
     try:
-        threading.Thread(target=_read_keys, args=(commands, port), daemon=True).start()
+        threading.Thread(target=_forward, args=(commands, port), daemon=True).start()
         yield
     finally:
         termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, settings)
 
 
-def _read_keys(commands: dict[str, str], port: int) -> None:
-    last_heard: dict[str, float] = {}
-    while typed := os.read(sys.stdin.fileno(), 16).decode(errors="ignore"):
-        key = KEY_NAMES.get(typed, typed.lower())
-        is_repeat = time.monotonic() - last_heard.get(key, -REPEAT_S) < REPEAT_S
-        last_heard[key] = time.monotonic()
-        if key in commands and not is_repeat:
+def pressed_keys(terminal: int) -> Iterator[str]:
+    """A key that is held down counts once, except for escape."""
+    last_key, last_heard = "", -math.inf
+    while typed := os.read(terminal, 64).decode(errors="ignore"):
+        for code in ONE_KEY.findall(typed):
+            key, now = KEY_NAMES.get(code, code.lower()), time.monotonic()
+            since, last_key, last_heard = (
+                now - last_heard if key == last_key else math.inf,
+                key,
+                now,
+            )
+            # A quick second tap differs from the first repeat in that nothing follows it.
+            if (
+                key == "escape"
+                or since > REPEAT_DELAY_S
+                or (
+                    since > REPEAT_PERIOD_S
+                    and not select.select([terminal], [], [], REPEAT_PERIOD_S)[0]
+                )
+            ):
+                yield key
+
+
+def _forward(commands: dict[str, str], port: int) -> None:
+    for key in pressed_keys(sys.stdin.fileno()):
+        if key in commands:
             # Each on its own thread, so that stop never waits for another.
             threading.Thread(target=_send, args=(commands[key], port), daemon=True).start()
 

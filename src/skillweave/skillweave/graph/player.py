@@ -103,7 +103,8 @@ class PlayerNode(TaskNode):
         self.create_subscription(RobotStatus, names.ROBOT_STATUS, lambda m: statuses.append(m), 1)
         self.create_timer(HEARTBEAT_S / 4, lambda: None)  # so that a short pause ends on time
         self.wait(lambda: statuses and stage.is_ready(), "the graph to start", START_UP_S)
-        stage.prepare(self.task.subtasks[0].name, seed=0)
+        subtasks = [subtask.name for subtask in self.task.subtasks]
+        stage.prepare(own if (own := self._bag.parent.name) in subtasks else subtasks[0], seed=0)
         print("Moving slowly to the bag's first pose.", flush=True)
         stage.command("move", joints=path.positions[0].tolist())
         self.pause(DISCOVERY_S)

@@ -8,6 +8,7 @@ from skillweave_core.episode import episode_identity
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder
 from skillweave_core.masks import EpisodeMasks, LabelledImage, write_masks
+from skillweave_core.robot import Robot
 from skillweave_core.task import Task
 
 # Given an episode and the objects to find, labels each of its images.
@@ -16,7 +17,7 @@ TRUE_MASKS = "twin"  # the recipe of masks that cannot be wrong
 
 
 def label_episode(
-    episode: Path, task: Task, folder: TaskFolder, segmenter: Segmenter, recipe: str
+    episode: Path, task: Task, robot: Robot, folder: TaskFolder, segmenter: Segmenter, recipe: str
 ) -> None:
     """Every object is labelled in every episode, as one mask predictor serves the whole task."""
     labelled, doubts = segmenter(episode, task.objects), list[str]()
@@ -24,15 +25,15 @@ def label_episode(
         labelled = doubting(
             labelled, task.objects, task.subtask(episode.parent.name).object, doubts
         )
-    identity = episode_identity(episode)
+    identity = episode_identity(episode, robot)
     write_masks(folder.masks(episode), identity, task.objects, labelled, recipe, doubts)
 
 
-def masks_of(episode: Path, task: Task, folder: TaskFolder) -> EpisodeMasks | None:
+def masks_of(episode: Path, task: Task, robot: Robot, folder: TaskFolder) -> EpisodeMasks | None:
     """None if they are missing, unreadable, of another bag or short of an object."""
     try:
         masks = EpisodeMasks(folder.masks(episode))
         fits = set(task.objects) <= set(masks.objects)
-        return masks if fits and masks.episode == episode_identity(episode) else None
+        return masks if fits and masks.episode == episode_identity(episode, robot) else None
     except SkillWeaveError:
         return None

@@ -1,5 +1,6 @@
 """The clicks and boxes that tell SAM 2.1 what each object looks like."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -7,7 +8,7 @@ import yaml
 from pydantic import Field, model_validator
 
 from skillweave_core.files import staged
-from skillweave_core.settings import Name, Settings, load_yaml
+from skillweave_core.settings import ONE_OR_MORE, Name, Settings, load_yaml
 
 MAX_EXAMPLES = 4  # for one object in one camera; each slows every image down
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -32,16 +33,21 @@ class Prompt(Settings):
 
 class Prompts(Settings):
     prompts: tuple[Prompt, ...] = ()
+    # By camera, the objects that it never sees.
+    unseen: dict[Name, Annotated[tuple[Name, ...], ONE_OR_MORE]] = Field(default_factory=dict)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         return load_yaml(path, cls) if path.exists() else cls()
 
     def save(self, path: Path) -> None:
-        content = self.model_dump(mode="json")
+        content = self.model_dump(mode="json", exclude=None if self.unseen else {"unseen"})
         with staged(path) as draft:
             text = yaml.safe_dump(content, default_flow_style=None, sort_keys=False)
             draft.write_text(text, encoding="utf-8")
+
+    def replacing(self, prompts: Iterable[Prompt]) -> Self:
+        return self.model_copy(update={"prompts": tuple(prompts)})
 
     def of(self, episode: str) -> list[Prompt]:
         return [prompt for prompt in self.prompts if prompt.episode == episode]

@@ -48,6 +48,7 @@ class Teleoperator:
         self._was_clutch_down, self._has_caught_up = True, False
         self._target: Floats | None = None
         self._last_input = -math.inf
+        self._was_calibrated = retargeter.is_calibrated
         self._notice = ""
 
     def advice(self, now: float) -> str:
@@ -72,7 +73,7 @@ class Teleoperator:
         if max(wrist.axes.values(), default=-1) >= len(axes) or wrist.clutch_button >= len(buttons):
             self._joy, self._heard["joy"], self.is_engaged = np.zeros(len(AXES)), now, False
             self._notice = (
-                f"The Joy device has {len(axes)} axes and {len(buttons)} buttons. Correct `axes` "
+                f"The Joy device has {len(axes)} axes and {len(buttons)} buttons. Correct the axes "
                 "and `clutch_button` in the teleoperation file."
             )
             return
@@ -104,6 +105,10 @@ class Teleoperator:
         """Targets while there is motion, then one empty set, then None."""
         if self._wrist.device != "keyboard" and not self._is_fresh("joy", now):
             self.is_engaged = False
+        # Calibration ends on a fist, which the robot must not copy.
+        if self.retargeter.is_calibrated and not self._was_calibrated:
+            self.is_engaged = False
+        self._was_calibrated = self.retargeter.is_calibrated
         axes = self._jog * self._is_fresh("jog", now)
         axes = (axes + self._joy * (self.is_engaged and self._is_fresh("joy", now))).clip(-1, 1)
         fingers = self.retargeter.goal(now) if self.is_engaged else None

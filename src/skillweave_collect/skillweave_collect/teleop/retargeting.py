@@ -67,6 +67,10 @@ class Retargeter:
         with suppress(SkillWeaveError):  # without a usable one, the hand is measured anew
             self._calibration = self._checked(load_yaml(file, Calibration))
 
+    @property
+    def is_calibrated(self) -> bool:
+        return self._calibration is not None
+
     def calibrate(self) -> None:
         self._calibration, self._samples = None, {}
 

@@ -2,11 +2,18 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    model_validator,
+)
 
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
-from skillweave_core.settings import ANY_CASE, Settings, require_unique
+from skillweave_core.settings import ANY_CASE, ONE_OR_MORE, Settings, require_unique
 
 Axis = Annotated[Literal["x", "y", "z", "roll", "pitch", "yaw", "grip"], ANY_CASE]
 AXES = ("x", "y", "z", "roll", "pitch", "yaw", "grip")
@@ -23,19 +30,49 @@ HumanAngle = Annotated[
     ],
     ANY_CASE,
 ]  # fmt: skip
-Key = Annotated[str, ANY_CASE]
-Keys = Annotated[tuple[Key, ...], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
+KEY_ALIASES = {
+    " ": "space",
+    "esc": "escape",
+    "return": "enter",
+    "pgup": "pageup",
+    "pgdn": "pagedown",
+}
+KEY_NAMES = {*KEY_ALIASES.values(), "tab", "backspace", "delete", "insert", "home", "end"}
+KEY_NAMES |= {f"arrow{way}" for way in ("up", "down", "left", "right")} | {
+    f"f{n}" for n in range(1, 25)
+}
+
+
+def _key(name: str) -> str:
+    """As browsers name it, in lower case."""
+    name = KEY_ALIASES.get(name.lower(), name.lower())
+    if len(name) != 1 and name not in KEY_NAMES:
+        raise ValueError(f"{name!r} is no key; give one character, or a name such as pagedown")
+    return name
+
+
+Key = Annotated[str, AfterValidator(_key)]
+Keys = Annotated[tuple[Key, ...], ONE_OR_MORE]
+
+
+def _video_device(value: object) -> object:
+    return f"/dev/video{value}" if str(value).isdecimal() else value
 
 
 class WristSettings(Settings):
     device: Annotated[Literal["keyboard", "spacemouse", "joy"] | None, ANY_CASE] = None
-    axes: dict[Axis, NonNegativeInt]
-    inverted: tuple[Axis, ...] = ()
+    spacemouse_axes: dict[Axis, NonNegativeInt]
+    joy_axes: dict[Axis, NonNegativeInt]
+    inverted: Annotated[tuple[Axis, ...], ONE_OR_MORE] = ()
     dead_zone: float = Field(ge=0, lt=1)
     clutch_button: NonNegativeInt
     speed: float = Field(gt=0, le=0.5)
     turn_speed: float = Field(gt=0, le=2)
-    heading: float = 0.0
+    heading: float = Field(default=0.0, ge=-6.3, le=6.3)  # so that degrees are refused
+
+    @property
+    def axes(self) -> dict[Axis, int]:
+        return self.spacemouse_axes if self.device == "spacemouse" else self.joy_axes
 
 
 class JointMapping(Settings):
@@ -48,7 +85,7 @@ class JointMapping(Settings):
 
 
 class FingerSettings(Settings):
-    camera: str | None = None
+    camera: Annotated[str | None, BeforeValidator(_video_device)] = None
     model: str | None = None
     operator_hand: Annotated[Literal["left", "right"], ANY_CASE] = "right"
     joints: dict[str, JointMapping]
@@ -67,6 +104,8 @@ class Teleop(Settings):
     def _each_key_does_one_thing(self) -> Self:
         groups = [*self.keys.values(), *self.jog_keys.values()]
         require_unique([key for keys in groups for key in keys], "key")
+        if "escape" not in self.keys.get("stop", ()):
+            raise ValueError("keys.stop must include escape, which stops the robot in every graph")
         return self
 
     def require_fit(self, robot: Robot) -> None:

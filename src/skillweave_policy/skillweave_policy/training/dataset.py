@@ -106,7 +106,7 @@ class DatasetSource:
 
     def _read(self, episode: Path, kinematics: Kinematics) -> Dataset:
         labels = EpisodeMasks(self.folder.masks(episode)) if self.objects else None
-        if labels and labels.episode != episode_identity(episode):
+        if labels and labels.episode != episode_identity(episode, self.robot):
             raise SkillWeaveError(f"The masks of {episode} are another's. Run `skillweave label`.")
         with open_bag(episode) as bag:
             rows = [self._row(frame, labels) for frame in Episode(bag, self.robot).frames()]
