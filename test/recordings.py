@@ -14,7 +14,9 @@ def picture(time, size=(16, 24)):
 
 
 def angles(robot, time):
-    return robot.home + 0.2 * np.interp(time % 12, [0, 6, 12], [0, 6, 0]) * np.linspace(0.5, 1, len(robot.home))
+    return robot.home + 0.2 * np.interp(time % 12, [0, 6, 12], [0, 6, 0]) * np.linspace(
+        0.5, 1, len(robot.home)
+    )
 
 
 def streams(robot, seconds=1.0, start=0.0, camera_hz=30, joint_hz=30):

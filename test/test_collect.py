@@ -3,6 +3,7 @@
 import os
 import socket
 from contextlib import closing, contextmanager
+from ctypes.util import find_library
 from dataclasses import replace
 from pathlib import Path
 
@@ -73,6 +74,8 @@ def train(project):
 def teleoperated(tmp_path_factory):
     """The project, and the frames that another node assembled from the live topics."""
     project = new_project(folder := tmp_path_factory.mktemp("teleop"), "reach", "teleop")
+    if not find_library("hidapi-hidraw"):
+        pytest.skip("It needs libhidapi-hidraw0.")
     robot, live, teleop = project.robot, [], []
     poses = {
         "flat": human_angles(landmarks(0), "right"),

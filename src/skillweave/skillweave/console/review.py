@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from skillweave.report.video import write_video
+from skillweave.report.mp4 import write_video
 from skillweave_collect.labelling.episodes import masks_of
 from skillweave_collect.labelling.prompts import Prompt, Prompts
 from skillweave_core.arrays import Pixels

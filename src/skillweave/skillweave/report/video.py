@@ -2,15 +2,13 @@
 
 import io
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
-from typing import BinaryIO
 
-import av
 import cv2
 import numpy as np
 
+from skillweave.report.mp4 import write_video
 from skillweave_core.arrays import Pixels
 from skillweave_core.drawing import outlined
 from skillweave_core.frames import Frame, resized
@@ -18,22 +16,6 @@ from skillweave_core.task import Task
 from skillweave_policy.sequencer import Decision
 
 TILE = 256
-MILLISECOND = Fraction(1, 1000)
-
-
-def write_video(file: BinaryIO, pictures: Iterable[tuple[float, Pixels]]) -> None:
-    """H.264 in MP4, from stamps and RGB pictures. A dropped frame shows as a pause."""
-    first = None
-    with av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream("libx264", options={"crf": "24", "preset": "veryfast"})
-        stream.codec_context.time_base = MILLISECOND
-        for stamp, pixels in pictures:
-            if first is None:
-                first, (stream.height, stream.width) = stamp, pixels.shape[:2]
-            picture = av.VideoFrame.from_ndarray(pixels, format="rgb24")
-            picture.pts, picture.time_base = round(1000 * (stamp - first)), MILLISECOND
-            container.mux(stream.encode(picture))
-        container.mux(stream.encode())
 
 
 def encode_video(task: Task, frames: Sequence[Frame], decisions: Sequence[Decision]) -> bytes:
