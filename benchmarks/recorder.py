@@ -54,7 +54,7 @@ def streams(node, robot):
 
     def joints(names):
         return lambda now, _: LIVE_MESSAGES.joint_state(
-            now, names, np.full(len(names), np.sin(now))
+            now, names, np.full(len(names), np.sin(now) / 3)
         )
 
     states, commands = robot.topics.joint_states, robot.topics.joint_commands

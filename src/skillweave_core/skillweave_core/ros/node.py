@@ -67,7 +67,7 @@ class TaskNode(Node):
         return float(self.get_clock().now().nanoseconds * 1e-9)
 
     def subscribe_to_sensor(
-        self, kind: str, topic: str, take: Callable[[Message], None], depth: int, raw: bool = False
+        self, kind: str, topic: str, take: Callable[..., None], depth: int, raw: bool = False
     ) -> Subscription:
         # No publisher is incompatible with it, and each event handler would slow every spin.
         no_events = SubscriptionEventCallbacks(use_default_callbacks=False)
@@ -80,8 +80,9 @@ class TaskNode(Node):
     ) -> list[Subscription]:
         """Hear topics of these types as a bag holds them, still serialised."""
 
-        def hear(topic: str, data: bytes) -> None:
-            take(Record(topic, kinds[topic], self.now(), data))
+        def hear(topic: str, data: bytes, about: dict[str, int]) -> None:
+            # The middleware's time, so that a backlog in this process does not look like skew.
+            take(Record(topic, kinds[topic], about["received_timestamp"] * 1e-9, data))
 
         return [
             self.subscribe_to_sensor(kind, topic, partial(hear, topic), depth, raw=True)
