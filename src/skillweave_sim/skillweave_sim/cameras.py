@@ -56,13 +56,25 @@ class Cameras:
         return {name: self._render(name, segmented=False) for name in self._twin.robot.cameras}
 
     def masks(self, objects: Sequence[str]) -> dict[str, Pixels]:
-        """By camera, (objects, height, width): 255 where the object is visible and 0 elsewhere."""
-        bodies = np.array([[self._twin.model.body(name).id] for name in objects])
-        mask_of_red = (self._body_of_red == bodies).astype(np.uint8) * 255
+        """By camera, (objects, height, width): 255 where the object is visible and 0 elsewhere.
+
+        An object includes the bodies that hang from it, such as a lid.
+        """
+        belongs = [np.isin(self._body_of_red, self._bodies_of(name)) for name in objects]
+        mask_of_red = np.array(belongs, np.uint8) * 255
         return {
             name: mask_of_red.take(self._render(name, segmented=True)[..., 0], axis=1)
             for name in self._twin.robot.cameras
         }
+
+    def _bodies_of(self, name: str) -> list[int]:
+        model = self._twin.model
+        bodies = [model.body(name).id]
+        # MuJoCo numbers every body after its parent.
+        for body in range(bodies[0] + 1, model.nbody):
+            if model.body_parentid[body] in bodies:
+                bodies.append(body)
+        return bodies
 
     def _render(self, camera: str, segmented: bool) -> Pixels:
         model, data, scene = self._twin.model, self._twin.data, self._scene
