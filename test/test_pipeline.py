@@ -1,16 +1,21 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
+from skillweave.comparison import Comparison
 from skillweave.labelling import Labeller
 from skillweave.project import Project, find_config, load_preset
+from skillweave.results import Rollout
 from skillweave_core.episode import read_frames
 from skillweave_core.masks import EpisodeMasks
+from skillweave_policy.cards import PolicyCard
 from skillweave_policy.preset import Budget
+from skillweave_policy.sequencer import Code, Outcome
 from skillweave_policy.training import fit as fitting
 from skillweave_policy.training.dataset import DatasetSource
 from skillweave_policy.training.task import TaskTrainer
@@ -94,6 +99,41 @@ def test_changed_demonstrations_leave_no_stale_cache_or_policy(skillweave, copy)
     assert len(source(copy, "reach").load()) > rows
     retrained = json.loads((copy.folder.policies / "reach/model.json").read_text())
     assert len(retrained["start_states"]) == len(json.loads(card)["start_states"]) + 1
+
+
+def test_inpainting_removes_the_demonstrator_and_nothing_else(copy):
+    plain = source(copy, "unscrew")
+    recorded, painted = (replace(plain, is_inpainted=flag).load() for flag in (False, True))
+    person = replace(plain, objects=["demonstrator"]).load().masks[::50, 0]
+    change = np.abs(recorded.images[::50].astype(int) - painted.images[::50]).max(axis=-1)
+    assert 0.01 < (person == 255).mean() < 0.5 and change[person == 255].mean() > 15
+    assert np.percentile(change[person == 0], 90) <= 1
+
+
+def test_a_comparison_measures_each_method_once_and_writes_its_tables(copy, monkeypatch):
+    measured = []
+
+    def measure(project, policies, chains, seeds, steering, changed_room):
+        """Stands in for the rollouts, which the tests of `eval` cover. Only `mask` succeeds."""
+        (chain,) = chains
+        visions = [PolicyCard.load_for(s, policies, project.robot).vision for s in chain]
+        measured.append((*visions, chain[0].steering.rule, changed_room))
+        achieved = {s.name: vision == "mask" for s, vision in zip(chain, visions, strict=True)}
+        return [[Rollout(seed, True, achieved, Outcome(Code.TIME_LIMIT, ""), []) for seed in seeds]]
+
+    monkeypatch.setattr("skillweave.comparison.measure", measure)
+    project = replace(copy, task=copy.task.model_copy(update={"subtasks": copy.task.subtasks[:2]}))
+    comparison = Comparison(project, load_preset(str(TINY)), range(10))
+    comparison.run(2, sweep=True)
+    assert {("inpaint", "finish", True), ("raw", "mask_paper", "paper", False)} <= set(measured)
+    tables = (copy.folder.comparison / "tables.md").read_text()
+    assert (
+        "| unscrew, changed room | raw | 0% | 0% to 28% |  | unscrew: time limit (10) |" in tables
+    )
+    assert "| our policies | our steering | 100% | 72% to 100% | 100% |" in tables
+    count = len(measured)
+    comparison.run(2, sweep=True)
+    assert len(measured) == count
 
 
 def test_a_replaced_policy_is_kept(copy):

@@ -107,6 +107,12 @@ def test_steering_starts_with_the_terminal_phase_and_stops_at_the_horizon(robot)
     assert steered[0] == pytest.approx(2.2) and steered[-1] == handover.stamp
 
 
+@pytest.mark.parametrize(("rule", "ends_at"), [("paper", 0.2), ("finish", 1.0)])
+def test_only_the_papers_rule_hands_over_before_the_policy_has_finished(robot, rule, ends_at):
+    handover = Bench(robot, successor_at=0, rule=rule).run(lambda now: 0.6 if now < 0.9 else 0.0)
+    assert handover.stamp == pytest.approx(ends_at)
+
+
 def test_one_false_alarm_ends_nothing_and_the_time_limit_stops_the_robot(robot):
     bench = Bench(robot, steering=False)
     assert bench.run(lambda now: 0.0 if 0.9 < now < 1.1 else 2.0) is None

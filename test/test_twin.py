@@ -1,9 +1,14 @@
+from contextlib import closing
+
 import numpy as np
 import pytest
 
 from skillweave_core.targets import JointTargets
 from skillweave_hw.compliance import CompliantHand
+from skillweave_sim.cameras import Cameras
 from skillweave_sim.demonstration import demonstrate
+from skillweave_sim.scenes import scene_for
+from skillweave_sim.twin import Twin
 
 
 def play(twin, commands):
@@ -109,3 +114,19 @@ def test_a_held_object_stays_held_when_the_hand_turns_compliant(twin, robot):
         goal = compliance.update(twin.joints[hand], robot.period)
         play(twin, [np.append(twin.commands[robot.arm_slice], goal)])
     assert twin.scene.succeeded("unscrew")
+
+
+def test_a_changed_room_differs_in_its_pictures_only(twin, cameras, robot, task):
+    changed = Twin(robot, scene_for(task), changed_room=True)
+    with closing(Cameras(changed)) as its_cameras:
+        pictures = []
+        for seed in (3, 4, 3):
+            changed.reset_for_rollout("reach", seed)
+            pictures.append(its_cameras.images()["external"])
+        masks = its_cameras.masks(["nut", "distractor0", "distractor1", "distractor2"])["external"]
+    twin.reset_for_rollout("reach", 3)
+    np.testing.assert_allclose(changed.data.qpos, twin.data.qpos, atol=1e-9)
+    np.testing.assert_array_equal(pictures[0], pictures[2])
+    assert masks[0].any() and masks[1:].any()
+    for other in (pictures[1], cameras.images()["external"]):
+        assert (pictures[0] != other).any(axis=-1).mean() > 0.5

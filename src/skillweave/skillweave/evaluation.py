@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from skillweave.project import Project
 from skillweave.results import Rollout, interval
 from skillweave.workers import in_parallel, worker_twin
+from skillweave_core.task import Subtask
 from skillweave_policy.sequencer import load_stages
 from skillweave_sim.scenes import scene_for
 
@@ -19,34 +21,55 @@ if TYPE_CHECKING:
 _models: dict[Path, "Models"] = {}
 
 
-def evaluate(
-    project: Project, policies: Path, episodes: int, seed: int, steering: bool
-) -> dict[str, Any]:
-    """The JSON of `skillweave eval`. Episode i has the seed `seed + i`, as on the graph."""
+def measure(
+    project: Project,
+    policies: Path,
+    chains: Sequence[Sequence[Subtask]],
+    seeds: range,
+    steering: bool = True,
+    changed_room: bool = False,
+) -> list[list[Rollout]]:
+    """For each chain of sub-tasks, its rollout for each seed."""
     scene_for(project.task)
     load_stages(project.robot, project.task.subtasks, policies)  # refuse bad policies at once
-    work = partial(_episode, project, policies, steering)
-    chained, *alone = zip(*in_parallel(work, range(seed, seed + episodes), "evaluate"), strict=True)
+    work = partial(_episode, project, policies, chains, steering, changed_room)
+    return [list(runs) for runs in zip(*in_parallel(work, seeds, "evaluate"), strict=True)]
+
+
+def failures(rollouts: Sequence[Rollout]) -> dict[str, int]:
+    """How often each cause was the first, the commonest leading."""
+    return dict(Counter(_first_failure(r) for r in rollouts if not r.succeeded).most_common())
+
+
+def composition_efficiency(end_to_end: float, alone: Iterable[float]) -> float:
+    return min(1.0, end_to_end / expected) if (expected := math.prod(alone)) else 0.0
+
+
+def evaluate(
+    project: Project, policies: Path, episodes: int, seed: int, steering: bool, changed_room: bool
+) -> dict[str, Any]:
+    """The JSON of `skillweave eval`. Episode i has the seed `seed + i`, as on the graph."""
+    chains = [project.task.subtasks, *([subtask] for subtask in project.task.subtasks)]
+    seeds = range(seed, seed + episodes)
+    chained, *alone = measure(project, policies, chains, seeds, steering, changed_room)
     names = [subtask.name for subtask in project.task.subtasks]
 
     whole = [rollout.succeeded for rollout in chained]
     parts = {name: [r.succeeded for r in runs] for name, runs in zip(names, alone, strict=True)}
     rates = {name: sum(successes) / episodes for name, successes in parts.items()}
-    expected = math.prod(rates.values())
     return {
         "end_to_end": sum(whole) / episodes,
         "subtasks": rates,
-        "composition_efficiency": min(1.0, sum(whole) / episodes / expected) if expected else 0.0,
+        "composition_efficiency": composition_efficiency(sum(whole) / episodes, rates.values()),
         "intervals": {
             "end_to_end": interval(whole),
             "subtasks": {name: interval(successes) for name, successes in parts.items()},
         },
-        "failures": dict(
-            Counter(_first_failure(r) for r in chained if not r.succeeded).most_common()
-        ),
+        "failures": failures(chained),
         "episodes": episodes,
         "seed": seed,
         "steering": steering,
+        "changed_room": changed_room,
     }
 
 
@@ -64,15 +87,20 @@ def describe(result: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _episode(project: Project, policies: Path, steering: bool, seed: int) -> list[Rollout]:
-    """The whole task, then each sub-task alone."""
+def _episode(
+    project: Project,
+    policies: Path,
+    chains: Sequence[Sequence[Subtask]],
+    steering: bool,
+    changed_room: bool,
+    seed: int,
+) -> list[Rollout]:
     # Imported here so that only the workers load torch.
     from skillweave.rollout import Models, roll_out
 
     if policies not in _models:
         _models[policies] = Models(project, policies)
-    twin, cameras = worker_twin(project.robot, scene_for(project.task))
-    chains = [project.task.subtasks, *([subtask] for subtask in project.task.subtasks)]
+    twin, cameras = worker_twin(project.robot, scene_for(project.task), changed_room)
     rollouts = [
         roll_out(twin, cameras, _models[policies], chain, steering, seed) for chain in chains
     ]

@@ -18,7 +18,16 @@ from skillweave_core.streams import StreamWatch, problems
 from skillweave_core.topic_map import TOPIC_MAP_FILE
 
 MAX_DEPTH = 4  # from a data folder down to its episodes
-NOT_IN_USE = {"cache", "excluded", "masks", "policies", "recording", "replaced", "runs"}
+NOT_IN_USE = {
+    "cache",
+    "comparison",
+    "excluded",
+    "masks",
+    "policies",
+    "recording",
+    "replaced",
+    "runs",
+}
 MIN_PEERS, OUTLYING_SPREADS = 5, 5.0
 # The least spread that is assumed, since scripted or idle joints have next to none.
 MIN_DURATION_SPREAD, MIN_ANGLE_SPREAD = 0.1, 0.05  # a share; rad
@@ -32,7 +41,7 @@ def inspect(path: Path, robot: Robot, topic_map: Path | None) -> Report:
         return _inspect_bag(path, robot, topic_map)
     if not (bags := _bags_under(path, MAX_DEPTH)):
         raise SkillWeaveError(f"{path} holds no bag. Give a bag, or a folder of episodes.")
-    reports = in_parallel(partial(_inspect_episode, robot, topic_map), bags, "inspect")
+    reports = in_parallel(partial(_inspect_episode, robot, topic_map), bags, "inspect", inline=12)
     peers = defaultdict(list)
     for bag, report in zip(bags, reports, strict=True):
         if "start" in report:
@@ -172,4 +181,5 @@ def _describe_data_set(data_set: Report) -> str:
         lines.append(f"{name}: {_summary(report) if 'streams' in report else 'not an episode'}")
         lines += [f"  ! {finding}" for finding in report["problems"] + report["outliers"]]
     unfit, odd = sum(not r["usable"] for r in episodes), sum(bool(r["outliers"]) for r in episodes)
-    return "\n".join([*lines, f"Episodes: {len(episodes)}, unfit: {unfit}, outliers: {odd}"])
+    lines.append(f"Episodes: {len(episodes)}, unfit: {unfit}, outliers: {odd}")
+    return "\n".join([*lines, *(handoff["advice"] for handoff in data_set.get("handoffs", []))])

@@ -91,8 +91,10 @@ class Labeller:
         """By camera, for each object."""
         name, task, examples = episode_name(episode), self.project.task, {}
         for camera in self.project.robot.cameras:
-            examples[camera] = [self._prompts.examples(name, camera, each) for each in task.objects]
-            for each, found in zip(task.objects, examples[camera], strict=True):
+            examples[camera] = [
+                self._prompts.examples(name, camera, each) for each in task.labelled_objects
+            ]
+            for each, found in zip(task.labelled_objects, examples[camera], strict=True):
                 if not found and each not in self._prompts.unseen.get(camera, ()):
                     raise SkillWeaveError(
                         f"SAM 2.1 has no example of the {each} in the {camera} view. Click it once "

@@ -48,7 +48,7 @@ def export_lerobot(project: Project, subtasks: list[Subtask], destination: Path)
     episodes = project.episodes(subtasks)
     with staged(destination.absolute()) as root:
         work = partial(_export_episode, project.robot, root)
-        exported = in_parallel(work, list(enumerate(episodes)), "export")
+        exported = in_parallel(work, list(enumerate(episodes)), "export", inline=4)
         for episode, part in zip(episodes, exported, strict=True):
             if part.shapes != exported[0].shapes:
                 raise SkillWeaveError(

@@ -51,10 +51,10 @@ class Project:
         folder = SHIPPED / "policies" / self.task.name if bundled else self.folder.policies
         missing = [s.name for s in self.task.subtasks if not (folder / s.name).is_dir()]
         if missing:
-            shipped = (SHIPPED / "policies" / self.task.name).is_dir() and not bundled
+            has_bundled = (SHIPPED / "policies" / self.task.name).is_dir() and not bundled
             raise SkillWeaveError(
                 f"{folder} has no policy for {', '.join(missing)}. Run `skillweave pipeline` on "
-                f"this task{', or use the bundled policies with --bundled' if shipped else ''}."
+                f"this task{', or use the bundled policies with --bundled' if has_bundled else ''}."
             )
         return folder.resolve()
 
@@ -67,14 +67,18 @@ def load_preset(name: str) -> Preset:
     return load_yaml(find_config("presets", name), Preset)
 
 
+def shipped(kind: str) -> dict[str, Path]:
+    """The files of `config/<kind>`, by name."""
+    return {path.stem: path for path in sorted((SHIPPED / "config" / kind).glob("*.yaml"))}
+
+
 def find_config(kind: str, name: str, relative_to: Path = Path()) -> Path:
     """A shipped file of `config/<kind>` by its name, or the user's own by its path."""
     if Path(name).suffix.lower() in (".yaml", ".yml"):
         return (relative_to / Path(name).expanduser()).resolve()
-    shipped = {path.stem: path for path in sorted((SHIPPED / "config" / kind).glob("*.yaml"))}
-    if name.lower() not in shipped:
+    if name.lower() not in shipped(kind):
         raise SkillWeaveError(
-            f"{name!r} is not among the shipped {kind}: {', '.join(shipped)}. "
+            f"{name!r} is not among the shipped {kind}: {', '.join(shipped(kind))}. "
             "Choose one of them, or give the path of a .yaml file."
         )
-    return shipped[name.lower()].resolve()
+    return shipped(kind)[name.lower()].resolve()

@@ -1,4 +1,4 @@
-"""Spreading work in the twin over the cores, with a progress bar."""
+"""Spreading work over the cores, with a progress bar."""
 
 import multiprocessing
 import os
@@ -26,10 +26,15 @@ Result = TypeVar("Result")
 _twins: dict[str, tuple[Twin, Cameras]] = {}
 
 
-def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job], title: str) -> list[Result]:
-    """Results in the jobs' order. `work` must be picklable."""
-    if not jobs:
-        return []
+def in_parallel(
+    work: Callable[[Job], Result], jobs: Sequence[Job], title: str, inline: int = 0
+) -> list[Result]:
+    """Results in the jobs' order. `work` must be picklable.
+
+    Up to `inline` jobs are done in this process, as workers would take longer to start.
+    """
+    if len(jobs) <= inline:
+        return [work(job) for job in jobs]
     workers = min(len(os.sched_getaffinity(0)), len(jobs), MAX_WORKERS)
     # A forked process would share its parent's GL context and thread pools.
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _prepare_worker)
@@ -43,11 +48,13 @@ def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job], title: str) 
         pool.shutdown(cancel_futures=True)
 
 
-def worker_twin(robot: Robot, scene: type[Scene]) -> tuple[Twin, Cameras]:
+def worker_twin(
+    robot: Robot, scene: type[Scene], changed_room: bool = False
+) -> tuple[Twin, Cameras]:
     """This worker's twin, which lasts as long as the process."""
-    key = f"{scene.__name__} {robot.model_dump_json()}"
+    key = f"{scene.__name__} {changed_room} {robot.model_dump_json()}"
     if key not in _twins:
-        twin = Twin(robot, scene)
+        twin = Twin(robot, scene, changed_room)
         _twins[key] = twin, Cameras(twin)
     return _twins[key]
 

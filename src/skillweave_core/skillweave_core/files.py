@@ -24,10 +24,15 @@ class TaskFolder:
     """One task's demonstrations and all that is made from them."""
 
     root: Path
+    variant: str = ""  # names another set of policies from the same demonstrations
 
     @property
     def policies(self) -> Path:
-        return self.root / "policies"
+        return self.comparison / self.variant if self.variant else self.root / "policies"
+
+    @property
+    def comparison(self) -> Path:
+        return self.root / "comparison"
 
     @property
     def cache(self) -> Path:

@@ -11,13 +11,18 @@ MAX_CANDIDATES = 256
 
 
 Modality = Annotated[Literal["teleop", "kinesthetic"], ANY_CASE]
-Vision = Annotated[Literal["mask", "mask_paper", "raw"], ANY_CASE]
+Vision = Annotated[Literal["mask", "mask_paper", "raw", "inpaint"], ANY_CASE]
+MASKED_VISION = ("mask", "mask_paper")
+DEMONSTRATOR = "demonstrator"  # labelled like an object, where a sub-task inpaints them away
 
 
 class Steering(Settings):
     """How a sub-task's ending is steered towards the start states of the next."""
 
     enabled: bool = True
+    # `paper` hands over on the score alone, whether or not the policy has finished.
+    rule: Annotated[Literal["finish", "paper"], ANY_CASE] = "finish"
+    terminal_s: float = Field(default=0.9, ge=0.3, le=1.2)
     candidates: int = Field(default=16, ge=1, le=MAX_CANDIDATES)
     neighbours: int = Field(default=5, ge=1, le=100)
     threshold: PositiveFloat | None = None
@@ -37,7 +42,7 @@ class Subtask(Settings):
 
     @property
     def uses_masks(self) -> bool:
-        return self.vision != "raw"
+        return self.vision in MASKED_VISION
 
 
 class Task(Settings):
@@ -50,6 +55,8 @@ class Task(Settings):
     def _names_are_unique(self) -> Self:
         require_unique([subtask.name for subtask in self.subtasks], "sub-task")
         for subtask in self.subtasks:
+            if subtask.object == DEMONSTRATOR:
+                raise ValueError(f"{DEMONSTRATOR} means the person; give the object another name")
             if subtask.prompt not in (None, self.prompts[subtask.object]):
                 raise ValueError(f"the object {subtask.object} has two prompts; keep one")
         return self
@@ -60,6 +67,11 @@ class Task(Settings):
         return list(dict.fromkeys(subtask.object for subtask in self.subtasks))
 
     @property
+    def labelled_objects(self) -> list[str]:
+        inpaints = any(subtask.vision == "inpaint" for subtask in self.subtasks)
+        return [*self.objects, DEMONSTRATOR] if inpaints else self.objects
+
+    @property
     def masked_objects(self) -> list[str]:
         """Those whose masks some policy needs."""
         return list(dict.fromkeys(s.object for s in self.subtasks if s.uses_masks))
@@ -68,7 +80,8 @@ class Task(Settings):
     def prompts(self) -> dict[str, str]:
         """The words for each object."""
         given = {subtask.object: subtask.prompt for subtask in self.subtasks if subtask.prompt}
-        return {name: given.get(name) or name.replace("_", " ") for name in self.objects}
+        given[DEMONSTRATOR] = "a person's hand and arm"
+        return {name: given.get(name) or name.replace("_", " ") for name in self.labelled_objects}
 
     def subtask(self, name: str) -> Subtask:
         for subtask in self.subtasks:

@@ -9,7 +9,7 @@ from pydantic import Field
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
 from skillweave_core.settings import Settings, validate
-from skillweave_core.task import Subtask, Vision
+from skillweave_core.task import MASKED_VISION, Subtask, Vision
 from skillweave_policy.preset import Architecture, ImageSize, Levels, Timing
 
 FORMAT_VERSION = 1
@@ -81,7 +81,7 @@ class PolicyCard(Card):
 
     @property
     def uses_masks(self) -> bool:
-        return self.vision != "raw"
+        return self.vision in MASKED_VISION
 
     @classmethod
     def load_for(cls, subtask: Subtask, policies: Path, robot: Robot) -> Self:

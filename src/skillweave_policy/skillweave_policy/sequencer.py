@@ -17,9 +17,9 @@ from skillweave_policy.planning import Plan, PlanRequest
 from skillweave_policy.preset import Timing
 from skillweave_policy.steering import StartStates, predicted_endpoints
 
-# Against the policy's estimate of the time left: when its terminal phase begins, when that proves
-# to have been a false alarm, and when it has finished.
-TERMINAL_S, FALSE_ALARM_S, FINISHED_S = 0.9, 1.5, 0.3
+# Against the policy's estimate of the time left: when its terminal phase proves to have been a
+# false alarm, and when it has finished.
+FALSE_ALARM_S, FINISHED_S = 1.5, 0.3
 # Beyond these, the robot is stopped.
 MAX_OBSERVATION_AGE_S, MAX_PLAN_WAIT_S = 0.5, 2.0
 
@@ -205,17 +205,21 @@ class Sequencer:
         return stamp + self._robot.period * np.arange(1, count + 1)
 
     def _track_phase(self, remaining_s: float, now: float) -> None:
+        terminal_s = self._stages[0].subtask.steering.terminal_s
         if remaining_s > FALSE_ALARM_S:
             self._terminal_since = None
-        elif remaining_s < TERMINAL_S and self._terminal_since is None:
+        elif remaining_s < terminal_s and self._terminal_since is None:
             self._terminal_since = now
 
     def _has_ended(self, remaining_s: float, is_familiar: bool, now: float) -> bool:
         # One estimate alone ends nothing: the phase must have begun with an earlier plan.
         if self._terminal_since is None or self._terminal_since == now:
             return False
-        if now - self._terminal_since >= self._stages[0].subtask.steering.horizon_s:
+        steering = self._stages[0].subtask.steering
+        if now - self._terminal_since >= steering.horizon_s:
             return True
+        if self._steers_this_stage and steering.rule == "paper":
+            return is_familiar
         return remaining_s < FINISHED_S and (is_familiar or not self._steers_this_stage)
 
     def _end_stage(self, now: float, is_unfamiliar: bool) -> None:

@@ -21,6 +21,7 @@ class StartStates:
 
     def __init__(self, robot: Robot, states: Floats, settings: Steering) -> None:
         self._kinematics = Kinematics(robot)
+        self._states = states
         features = self._features(states)
         sizes = np.array([3, 6, len(robot.arm.joints), len(robot.hand.joints)])
         floors = np.repeat([POSITION_FLOOR, ANGLE_FLOOR, ANGLE_FLOOR, ANGLE_FLOOR], sizes)
@@ -31,8 +32,10 @@ class StartStates:
 
         # Each start state's own nearest neighbour is itself, which is left out.
         distances, _ = self._tree.query(self.normalised(states), self._neighbours + 1)
-        own_scores = distances[:, 1:].mean(axis=1)
-        self.threshold = settings.threshold or float(np.quantile(own_scores, settings.quantile))
+        self.own_scores: Floats = distances[:, 1:].mean(axis=1)
+        self.threshold = settings.threshold or float(
+            np.quantile(self.own_scores, settings.quantile)
+        )
 
     def normalised(self, states: Floats) -> Floats:
         """States (n, joints) in the space where distances are measured."""
@@ -42,6 +45,11 @@ class StartStates:
         """The mean distance of each state to its nearest start states. Lower is more familiar."""
         distances, _ = self._tree.query(self.normalised(states), self._neighbours)
         return np.asarray(distances.mean(axis=1))
+
+    def nearest(self, states: Floats) -> Floats:
+        """For each state, the mean of the start states that its score is measured from."""
+        _, indices = self._tree.query(self.normalised(states), self._neighbours)
+        return np.asarray(self._states[indices].mean(axis=1))
 
     def _features(self, states: Floats) -> Floats:
         return np.hstack([[tool_features(self._kinematics, state) for state in states], states])

@@ -11,6 +11,7 @@ import numpy as np
 
 from skillweave_core.arrays import Pixels
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.task import DEMONSTRATOR
 from skillweave_sim.twin import Twin
 
 IMAGE_SIZE = 128
@@ -60,21 +61,22 @@ class Cameras:
 
         An object includes the bodies that hang from it, such as a lid.
         """
-        belongs = [np.isin(self._body_of_red, self._bodies_of(name)) for name in objects]
-        mask_of_red = np.array(belongs, np.uint8) * 255
+        mask_of_red = np.array([self._reds_of(name) for name in objects], np.uint8) * 255
         return {
             name: mask_of_red.take(self._render(name, segmented=True)[..., 0], axis=1)
             for name in self._twin.robot.cameras
         }
 
-    def _bodies_of(self, name: str) -> list[int]:
+    def _reds_of(self, name: str) -> np.ndarray:
+        if name == DEMONSTRATOR:  # drawn after all the model's own shapes
+            return np.arange(256) > int(np.flatnonzero(self._body_of_red >= 0).max())
         model = self._twin.model
         bodies = [model.body(name).id]
         # MuJoCo numbers every body after its parent.
         for body in range(bodies[0] + 1, model.nbody):
             if model.body_parentid[body] in bodies:
                 bodies.append(body)
-        return bodies
+        return np.isin(self._body_of_red, bodies)
 
     def _render(self, camera: str, segmented: bool) -> Pixels:
         model, data, scene = self._twin.model, self._twin.data, self._scene

@@ -9,6 +9,7 @@ from skillweave_core.arrays import Floats
 from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
 from skillweave_hw.gate import Gate, State
+from skillweave_sim.changed_room import add_distractors, redecorate
 from skillweave_sim.robot_model import ARM_SERVO_LAG_S, HAND_TORQUE_LIMIT, robot_spec
 from skillweave_sim.room import add_room
 from skillweave_sim.scene import Scene
@@ -26,7 +27,7 @@ def random_stream(purpose: str, *seeds: int) -> np.random.Generator:
 class Twin:
     """Physics that advances one camera period per `tick`. `time` is in seconds."""
 
-    def __init__(self, robot: Robot, scene_type: type[Scene]) -> None:
+    def __init__(self, robot: Robot, scene_type: type[Scene], changed_room: bool = False) -> None:
         self.robot = robot
         self.servo_period = robot.period / SERVO_STEPS_PER_TICK
         spec = robot_spec(robot)
@@ -34,6 +35,9 @@ class Twin:
         add_room(spec, robot)
         add_teacher(spec, robot)
         scene_type.build(spec)
+        if changed_room:
+            add_distractors(spec)
+        self._changed_room = changed_room
         self.model = spec.compile()
         self.data = mujoco.MjData(self.model)
         self.scene = scene_type(robot, self.model, self.data)
@@ -71,6 +75,10 @@ class Twin:
 
     def reset_for_rollout(self, subtask: str, seed: int) -> None:
         self.reset(subtask, random_stream(f"roll out {subtask}", seed))
+        if self._changed_room:
+            objects = np.array([self.data.body(name).xpos for name in self.scene.objects])
+            redecorate(self.model, self.data, objects, random_stream("redecorate", seed))
+            self.update_poses()
 
     def submit(self, targets: JointTargets) -> None:
         self.gate.submit(targets, self.time)

@@ -122,15 +122,24 @@ def review(task: TaskName, data: Data = DEFAULT_DATA) -> None:
 
 def inspect(
     path: Annotated[Path, typer.Argument(help="A bag, or a folder of episodes.")],
-    robot: RobotName = "xarm7_leap",
+    task: Annotated[str | None, typer.Option(help="For its robot, and its hand-offs.")] = None,
     topic_map: TopicMapFile = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw the hand-offs in this image.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Report the topics, rates, gaps, skew and outliers of any bag or data set."""
+    """Report the topics, rates, gaps, skew, outliers and hand-offs of any bag or data set."""
     from skillweave.inspection import describe, inspect
-    from skillweave.project import load_robot
+    from skillweave.project import shipped
 
-    report = inspect(path, load_robot(robot), topic_map)
+    own_task = task or next(
+        (name for name in shipped("tasks") if name == path.resolve().name), None
+    )
+    project = open_project(own_task or "nut", DEFAULT_DATA)
+    report = inspect(path, project.robot, topic_map)
+    if own_task is not None or plot is not None:
+        from skillweave.handoffs import check_handoffs
+
+        report["handoffs"] = check_handoffs(project, report.get("episodes", []), plot)
     print(json.dumps(report) if as_json else describe(report))
 
 

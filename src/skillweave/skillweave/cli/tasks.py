@@ -30,6 +30,7 @@ from skillweave.cli.options import (
 )
 
 app = group("Teach a robot long, dexterous tasks, one demonstrated sub-task at a time.")
+CHANGED_ROOM = typer.Option("--changed-room", help="With clutter, another table and another light.")
 
 
 @app.command()
@@ -90,6 +91,7 @@ def evaluate(
     seed: Seed = 0,
     steering: Steering = Switch.ON,
     bundled: Bundled = False,
+    changed_room: Annotated[bool, CHANGED_ROOM] = False,
     data: Data = DEFAULT_DATA,
     as_json: AsJson = False,
 ) -> None:
@@ -97,8 +99,29 @@ def evaluate(
     from skillweave.evaluation import describe, evaluate
 
     project = open_project(task, data)
-    result = evaluate(project, project.policies(bundled), episodes, seed, steering == Switch.ON)
+    policies = project.policies(bundled)
+    result = evaluate(project, policies, episodes, seed, steering == Switch.ON, changed_room)
     print(json.dumps(result) if as_json else describe(result))
+
+
+@app.command()
+def compare(
+    task: TaskName,
+    sweep: Annotated[bool, typer.Option("--sweep", help="Also vary steering's L and K.")] = False,
+    demonstrations: Demonstrations = 100,
+    preset: PresetName = "cpu",
+    episodes: Episodes = 100,
+    seed: Seed = 0,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Compare vision modes and ways of chaining in the twin, from nothing. It resumes."""
+    from skillweave.comparison import Comparison
+    from skillweave.project import load_preset
+
+    project, settings = open_project(task, data), load_preset(preset)
+    with project.folder.locked():
+        Comparison(project, settings, range(seed, seed + episodes)).run(demonstrations, sweep)
+    print(f"Tables and plots: {project.folder.comparison}", file=sys.stderr)
 
 
 @app.command()

@@ -80,7 +80,10 @@ class Review:
     def add_prompt(self, prompt: Prompt) -> None:
         """It replaces any for the same object in the same image."""
         self._folder.find(prompt.episode)
-        if prompt.camera not in self.robot.cameras or prompt.object not in self.task.objects:
+        if (
+            prompt.camera not in self.robot.cameras
+            or prompt.object not in self.task.labelled_objects
+        ):
             raise SkillWeaveError("Name one of the robot's cameras and one of the task's objects.")
         with self._prompting:
             file = Prompts.load(self._folder.prompts)
@@ -103,7 +106,9 @@ class Review:
             for camera, image in frame.images.items():
                 stamp = frame.image_stamps[camera]
                 found = (
-                    [masks.at(camera, stamp, name) for name in self.task.objects] if masks else []
+                    [masks.at(camera, stamp, name) for name in self.task.labelled_objects]
+                    if masks
+                    else []
                 )
                 tiles.append(outlined(image, found, size))
             yield frame.stamp, np.hstack(tiles)

@@ -71,7 +71,7 @@ def serve(review: Review, live: Live | None, port: int) -> None:
         return web.json_response(
             {
                 "task": task.name,
-                "objects": legend(task.objects),
+                "objects": legend(task.labelled_objects),
                 "cameras": list(robot.cameras),
                 "workspace": robot.workspace.model_dump(),
                 "is_live": live is not None,

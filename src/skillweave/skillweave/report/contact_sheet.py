@@ -23,13 +23,13 @@ def write_contact_sheet(project: Project) -> dict[str, list[str]]:
     """Return the doubts about each doubtful episode."""
     folder, episodes = project.folder, project.episodes()
     stale = [episode for episode in episodes if not _is_drawn(folder.masks(episode))]
-    in_parallel(partial(_draw_strip, project), stale, "contact sheet")
+    in_parallel(partial(_draw_strip, project), stale, "contact sheet", inline=12)
     doubts = {episode_name(path): EpisodeMasks(folder.masks(path)).doubts for path in episodes}
     write_page(
         folder.contact_sheet,
         "contact_sheet.html.jinja",
         task=project.task,
-        legend=legend(project.task.objects),
+        legend=legend(project.task.labelled_objects),
         episodes=sorted(doubts.items(), key=lambda item: not item[1]),
     )
     return {name: found for name, found in doubts.items() if found}
@@ -51,7 +51,7 @@ def _draw_strip(project: Project, episode: Path) -> None:
             for _ in range(np.count_nonzero(shown[camera] == stamp)):
                 image = decode_image(message)
                 size = size or size_for(image, TILE_HEIGHT)
-                found = [masks.at(camera, stamp, name) for name in project.task.objects]
+                found = [masks.at(camera, stamp, name) for name in project.task.labelled_objects]
                 rows[camera].append(outlined(image, found, size))
     strip = np.vstack([np.hstack(row) for row in rows.values()])
     with staged(project.folder.masks(episode).with_suffix(".jpg")) as draft:

@@ -9,7 +9,7 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder
 from skillweave_core.masks import EpisodeMasks, LabelledImage, write_masks
 from skillweave_core.robot import Robot
-from skillweave_core.task import Task
+from skillweave_core.task import DEMONSTRATOR, Task
 
 # Given an episode and the objects to find, labels each of its images.
 Segmenter = Callable[[Path, list[str]], Iterable[LabelledImage]]
@@ -20,20 +20,22 @@ def label_episode(
     episode: Path, task: Task, robot: Robot, folder: TaskFolder, segmenter: Segmenter, recipe: str
 ) -> None:
     """Every object is labelled in every episode, as one mask predictor serves the whole task."""
-    labelled, doubts = segmenter(episode, task.objects), list[str]()
-    if recipe != TRUE_MASKS:
-        labelled = doubting(
-            labelled, task.objects, task.subtask(episode.parent.name).object, doubts
-        )
+    objects, doubts = task.labelled_objects, list[str]()
+    if recipe == TRUE_MASKS:
+        objects = [*task.objects, DEMONSTRATOR]  # who costs nothing there, and may be wanted later
+        labelled = segmenter(episode, objects)
+    else:
+        handled = task.subtask(episode.parent.name).object
+        labelled = doubting(segmenter(episode, objects), objects, handled, doubts)
     identity = episode_identity(episode, robot)
-    write_masks(folder.masks(episode), identity, task.objects, labelled, recipe, doubts)
+    write_masks(folder.masks(episode), identity, objects, labelled, recipe, doubts)
 
 
 def masks_of(episode: Path, task: Task, robot: Robot, folder: TaskFolder) -> EpisodeMasks | None:
     """None if they are missing, unreadable, of another bag or short of an object."""
     try:
         masks = EpisodeMasks(folder.masks(episode))
-        fits = set(task.objects) <= set(masks.objects)
+        fits = set(task.labelled_objects) <= set(masks.objects)
         return masks if fits and masks.episode == episode_identity(episode, robot) else None
     except SkillWeaveError:
         return None

@@ -19,10 +19,12 @@ from skillweave_core.kinematics import Kinematics
 from skillweave_core.masks import EpisodeMasks
 from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
+from skillweave_core.task import DEMONSTRATOR
 from skillweave_core.topic_map import find_topic_map
 from skillweave_policy.inputs import stack_views, tool_features
 from skillweave_policy.planning import FAR_FROM_END_S
 from skillweave_policy.preset import Timing
+from skillweave_policy.training.inpainting import inpainted
 
 CACHE_VERSION = 4
 FINAL_REST_S = 0.4  # how much is kept of the wait between the last motion and the pedal
@@ -48,7 +50,7 @@ class Dataset:
 
 @dataclass(frozen=True)
 class DatasetSource:
-    """Everything that decides a dataset's content. Without `objects`, it needs no masks."""
+    """Everything that decides a dataset's content."""
 
     folder: TaskFolder
     subtask: str
@@ -56,6 +58,11 @@ class DatasetSource:
     objects: list[str]
     image_size: int
     timing: Timing
+    is_inpainted: bool = False
+
+    @property
+    def needs_labels(self) -> bool:
+        return bool(self.objects) or self.is_inpainted
 
     @property
     def episodes(self) -> list[Path]:
@@ -69,15 +76,16 @@ class DatasetSource:
 
     def fingerprint(self) -> str:
         episodes = self.episodes
-        masks = [self.folder.masks(episode) for episode in episodes] if self.objects else []
+        masks = [self.folder.masks(episode) for episode in episodes] if self.needs_labels else []
         if missing := [path for path in masks if not path.exists()]:
             raise SkillWeaveError(f"{missing[0]} is missing. Run `skillweave label`.")
         settings = (CACHE_VERSION, self.robot, self.objects, self.image_size, self.timing)
         maps = sorted({path for episode in episodes if (path := find_topic_map(episode))})
-        return fingerprint(episodes + masks + maps, *settings)
+        return fingerprint(episodes + masks + maps, *settings, self.is_inpainted)
 
     def load(self) -> Dataset:
-        cache, wanted = self.folder.cache / self.subtask, self.fingerprint()
+        cache = self.folder.cache / f"{self.subtask}{'-inpainted' * self.is_inpainted}"
+        wanted = self.fingerprint()
         index = cache / f"{wanted}.json"
         if not index.exists():
             with staged(cache) as draft:
@@ -105,7 +113,7 @@ class DatasetSource:
         return layout
 
     def _read(self, episode: Path, kinematics: Kinematics) -> Dataset:
-        labels = EpisodeMasks(self.folder.masks(episode)) if self.objects else None
+        labels = EpisodeMasks(self.folder.masks(episode)) if self.needs_labels else None
         if labels and labels.episode != episode_identity(episode, self.robot):
             raise SkillWeaveError(f"The masks of {episode} are another's. Run `skillweave label`.")
         with open_bag(episode) as bag:
@@ -156,5 +164,10 @@ class DatasetSource:
         for index, name in enumerate(self.objects if labels else []):
             views = {c: labels.at(c, frame.image_stamps[c], name) for c in cameras if labels}
             masks[index] = stack_views(views, cameras, size)
-        images = stack_views(frame.images, cameras, size)
+        pictures = dict(frame.images)
+        if labels and self.is_inpainted:
+            for camera, stamp in frame.image_stamps.items():
+                person = labels.at(camera, stamp, DEMONSTRATOR)
+                pictures[camera] = inpainted(pictures[camera], person, size)
+        images = stack_views(pictures, cameras, size)
         return frame.stamp, images, masks, frame.joints, frame.commands

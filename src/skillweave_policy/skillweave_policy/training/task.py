@@ -3,6 +3,7 @@
 import shutil
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -46,7 +47,8 @@ class TaskTrainer:
 
     def _train_mask_predictor(self) -> None:
         settings = self._preset.mask_predictor
-        sources = [self._source(subtask) for subtask in self._task.subtasks]
+        # The labels belong to the pictures as they were recorded.
+        sources = [replace(self._source(s), is_inpainted=False) for s in self._task.subtasks]
         card = MaskPredictorCard(
             fingerprint=fingerprint([], [s.fingerprint() for s in sources], settings, self._seed),
             embodiment=Embodiment.of(self._robot),
@@ -115,4 +117,5 @@ class TaskTrainer:
             self._task.objects if labelled else [],
             self._preset.image_size,
             self._preset.timing,
+            is_inpainted=subtask.vision == "inpaint",
         )
