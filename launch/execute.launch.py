@@ -1,17 +1,19 @@
 """Execute a task: ros2 launch skillweave execute.launch.py task:=nut bundled:=true"""
 
-from skillweave.graph.launch_arguments import launch_description
+from skillweave.graph.launch_arguments import DEVICES, launch_description
 
 ARGUMENTS = [
     ("bundled", "auto", ["auto", "true", "false"], "auto: only if you have trained no policies."),
     ("steering", "on", ["on", "off"], "Terminal steering."),
     ("seed", "0", None, "Seeds the twin's scene and the policies."),
     ("episodes", "1", None, "Rollouts to run and report. With 0, wait for ExecuteTask goals."),
+    ("takeover", "false", ["true", "false"], "Let an operator correct it, and record that."),
+    *DEVICES,
 ]
 
 
 def _graph(project, backend, given):
-    from skillweave.graph.description import Rollouts, execution_graph, new_run_folder
+    from skillweave.graph.description import Devices, Rollouts, execution_graph, new_run_folder
 
     # The bundled policies know only the twin, so a real robot gets them only when asked.
     untrained = not project.folder.policies.exists() and backend.name != "real"
@@ -19,7 +21,9 @@ def _graph(project, backend, given):
     rollouts = None
     if episodes := int(given["episodes"]):
         rollouts = Rollouts(new_run_folder(project), episodes, given["steering"] == "on")
-    return execution_graph(project, policies, backend, int(given["seed"]), rollouts)
+    devices = Devices(*(given[name] or None for name, *_ in DEVICES))
+    operator = devices if given["takeover"] == "true" or devices != Devices() else None
+    return execution_graph(project, policies, backend, int(given["seed"]), rollouts, operator)
 
 
 def generate_launch_description():

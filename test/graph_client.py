@@ -102,7 +102,9 @@ class Client:
 
     def start_unscrewing(self):
         goal = self.send(subtasks=["unscrew"])
-        self.until(lambda: len(self.feedback) >= 3)
+        ending = goal.get_result_async()
+        self.until(lambda: len(self.feedback) >= 3 or ending.done())
+        assert not ending.done(), ending.result().result.message
         assert np.ptp(self.watch(10), axis=0).max() > 0.01
         return goal
 

@@ -14,7 +14,7 @@ from skillweave_msgs.msg import RobotStatus
 from graph_client import client_of
 from rig import eventually, is_listening
 from skillweave.graph.backends import Backend
-from skillweave.graph.description import Devices, collection_graph, console_port
+from skillweave.graph.description import Devices, collection_graph
 from skillweave.project import Project
 from skillweave_collect.labelling.prompts import Prompts
 from skillweave_core.episode import read_frames
@@ -30,8 +30,9 @@ def sitting(tmp_path_factory):
     )
     with client_of(project.robot, nodes) as client:
         client.until(lambda: client.recorder and client.status.state == RobotStatus.GUIDED)
-        eventually(lambda: is_listening(console_port(nodes)), timeout_s=60)
-        yield project, client, console_port(nodes)
+        port = next(node.parameters["port"] for node in nodes if node.name == "console")
+        eventually(lambda: is_listening(port), timeout_s=60)
+        yield project, client, port
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The running graph, as another ROS 2 node sees it."""
 
+import shutil
 import signal
 
 import cv2
@@ -8,20 +9,25 @@ import psutil
 import pytest
 from action_msgs.msg import GoalStatus
 from playwright.sync_api import expect
+from sensor_msgs.msg import Joy
 from skillweave_msgs.action import ExecuteTask
-from skillweave_msgs.srv import JudgeSubtask, PlanChunks, ResetTwin
+from skillweave_msgs.srv import JudgeSubtask, PlanChunks, ResetTwin, TakeOver
 
 from graph_client import client_of
 from skillweave.graph.backends import Backend
-from skillweave.graph.description import execution_graph
+from skillweave.graph.description import Devices, execution_graph
+from skillweave.project import load_preset
 from skillweave.rollout import Models, roll_out
 from skillweave_core.drawing import COLOURS
+from skillweave_core.kinematics import Kinematics
 from skillweave_core.ros import names
+from skillweave_policy.training.dataset import DatasetSource
 
 
 @pytest.fixture(scope="module")
 def client(project, bundled):
-    with client_of(project.robot, execution_graph(project, bundled, Backend(), 0, None)) as client:
+    nodes = execution_graph(project, bundled, Backend(), 0, None, takeover=Devices())
+    with client_of(project.robot, nodes) as client:
         client.until(client.action.server_is_ready, timeout_s=120)
         yield client
 
@@ -102,6 +108,38 @@ def test_the_console_shows_the_running_task_with_masks_and_stops_it(client, brow
     assert result.code == ExecuteTask.Result.ROBOT_NOT_ENABLED
     from_outline = np.abs(cv2.imdecode(view, cv2.IMREAD_COLOR_RGB) - np.array(COLOURS[0])).max(-1)
     assert (from_outline < 60).sum() > 100
+
+
+def test_an_operator_takes_over_and_the_correction_becomes_an_episode(client, project, robot):
+    jog = client.node.create_publisher(Joy, names.JOG, 1)
+    client.until(jog.get_subscription_count)
+
+    def lift(seconds):
+        client.keep(seconds, lambda: jog.publish(Joy(axes=[0.0, 0.0, 0.5, 0.0, 0.0, 0.0, 0.0])))
+
+    client.reset("place")
+    client.keep(2)  # for the recorder to forget the streams that earlier tests froze
+    goal = client.send(subtasks=["place"])
+    client.until(lambda: client.feedback)
+    lift(0.2)  # before the pause, the keys count for nothing
+    assert client.call(TakeOver, names.TAKE_OVER, pause=True).code == 0
+    client.assert_holds()
+    before = client.watch(1)[0]
+    lift(0.8)
+    rise = np.diff(
+        [Kinematics(robot).tool_pose(q).position[2] for q in (before, client.watch(1)[0])]
+    )
+    assert 0.02 < rise < 0.09
+    assert client.call(TakeOver, names.TAKE_OVER, pause=False).code == 0
+    lift(0.3)
+    result = client.result(goal.get_result_async()).result
+    assert result.code == 0 and "took over in place" in result.message
+
+    client.until(lambda: client.recorder.takes_ended)
+    (episode,) = project.folder.episodes("place")
+    shutil.copytree(episode, episode.with_name("copy"))
+    data = DatasetSource(project.folder, "place", robot, [], 16, load_preset("cpu").timing).load()
+    assert len(data) > 60 and not data.is_start.any()
 
 
 def test_no_node_has_loaded_a_segmenter_or_the_hand_tracker(client):

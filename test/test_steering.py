@@ -145,6 +145,25 @@ def test_a_frame_from_before_the_goal_does_not_pull_the_robot_back(robot):
     np.testing.assert_array_equal(request.committed, [elsewhere] * 4)
 
 
+def test_after_a_takeover_nothing_from_before_it_is_played(robot):
+    bench, elsewhere = Bench(robot), robot.home + 0.3
+    sequencer = bench.sequencer
+    sequencer.accept(bench.plan(sequencer.observe(bench.frame()), 2.0), 0.0)
+    overtaken = sequencer.observe(Frame(0.2, {}, robot.home, robot.home))
+    sequencer.pause(0.21)
+    assert len(sequencer.targets(0.21).times) == 0
+    sequencer.resume(0.22)
+    assert sequencer.accept(bench.plan(overtaken, 2.0), 0.23) is None
+    assert len(sequencer.targets(0.23).times) == 0 and not sequencer.is_driving(0.5)
+
+    sequencer.pause(0.6)
+    assert sequencer.observe(Frame(50, {}, elsewhere, elsewhere)) is None
+    sequencer.resume(60)
+    request = sequencer.observe(Frame(60.5, {}, elsewhere, elsewhere))
+    np.testing.assert_array_equal(request.committed, [elsewhere] * 4)
+    assert sequencer.accept(bench.plan(request, 2.0), 60.5) and sequencer.outcome is None
+
+
 def test_silence_ends_the_task_and_names_its_source(robot):
     blind = Bench(robot)
     blind.sequencer.check_liveness(1.0, "/camera/wrist")

@@ -49,6 +49,7 @@ keys:
   enable: e
   clutch: c
   calibrate: h
+  takeover: t      # pause a running task, then resume it
   stop: escape
 # For the console: less, and more.
 jog_keys:

@@ -13,6 +13,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/RobotStatus.msg
   msg/SteeringState.msg
   msg/StreamHealth.msg
+  msg/TaskStatus.msg
   msg/TeleopStatus.msg
   srv/CommandRobot.srv
   srv/CommandTeleop.srv
@@ -21,6 +22,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   srv/PlanChunks.srv
   srv/Record.srv
   srv/ResetTwin.srv
+  srv/TakeOver.srv
   DEPENDENCIES sensor_msgs std_msgs
 )
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from skillweave.project import Project
 from skillweave_core.arrays import Floats
+from skillweave_core.episode import CORRECTION
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
 from skillweave_core.task import Subtask
@@ -82,7 +83,7 @@ def check_handoffs(
     """`episodes` are the reports of `inspect`. A hand-off needs two of them on either side."""
     reports = defaultdict(list)
     for report in episodes:
-        if report["usable"] and not report["cut_off"]:
+        if report["usable"] and not report["cut_off"] and CORRECTION not in report["notes"]:
             reports[Path(report["path"]).parent.name].append(report)
     handoffs = [
         Handoff.between(project.robot, first, second, reports)

@@ -11,7 +11,7 @@ import numpy as np
 
 from skillweave.workers import in_parallel
 from skillweave_core.bags import Bag, is_bag, open_bag
-from skillweave_core.episode import Episode
+from skillweave_core.episode import CORRECTION, Episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
 from skillweave_core.streams import StreamWatch, problems
@@ -44,7 +44,7 @@ def inspect(path: Path, robot: Robot, topic_map: Path | None) -> Report:
     reports = in_parallel(partial(_inspect_episode, robot, topic_map), bags, "inspect", inline=12)
     peers = defaultdict(list)
     for bag, report in zip(bags, reports, strict=True):
-        if "start" in report:
+        if "start" in report and CORRECTION not in report["notes"]:
             peers[bag.parent].append(report)
     for group in peers.values():
         _note_outliers(group, robot)
@@ -96,7 +96,7 @@ def _inspect_episode(robot: Robot, topic_map: Path | None, path: Path) -> Report
 def _inspect_bag(path: Path, robot: Robot, topic_map: Path | None) -> Report:
     with open_bag(path) as bag:
         episode = Episode(bag, robot, topic_map)
-        report = {"path": str(path), "cut_off": bag.is_cut_off, **_topics(bag)}
+        report = {"path": str(path), "cut_off": bag.is_cut_off, "notes": bag.notes, **_topics(bag)}
         try:
             report |= _streams(episode, robot)
         except SkillWeaveError as error:

@@ -62,7 +62,9 @@ def roll_out(
         if sequencer.wants_plan(twin.time) and (
             request := sequencer.observe(models.observe(twin, cameras))
         ):
-            decisions.append(decision := sequencer.accept(models.plan(request), twin.time))
+            decision = sequencer.accept(models.plan(request), twin.time)
+            assert decision is not None  # nobody takes over here
+            decisions.append(decision)
             if decision.ended:
                 achieved[decision.subtask] = twin.scene.succeeded(decision.subtask)
         twin.submit(sequencer.targets(twin.time))

@@ -12,7 +12,7 @@ import numpy as np
 from skillweave_collect.take import Take, rescue
 from skillweave_core.arrays import Floats
 from skillweave_core.bags import Record, bag_notes
-from skillweave_core.episode import deserialise
+from skillweave_core.episode import CORRECTION, deserialise
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder
 from skillweave_core.frames import idle_motion
@@ -48,10 +48,18 @@ class _Ended:
 class Recorder:
     """`subtasks` share one modality, and `now` is in seconds on the records' clock.
 
-    A command that cannot be obeyed raises. `message` tells what last happened.
+    A command that cannot be obeyed raises. `message` tells what last happened. If the takes
+    `are_corrections`, they are teleoperated and begin in mid-task, whatever the sub-task.
     """
 
-    def __init__(self, robot: Robot, subtasks: list[Subtask], folder: TaskFolder) -> None:
+    def __init__(
+        self,
+        robot: Robot,
+        subtasks: list[Subtask],
+        folder: TaskFolder,
+        are_corrections: bool = False,
+    ) -> None:
+        self._are_corrections = are_corrections
         self.subtask = subtasks[0]
         self.takes_ended = 0
         self.message, self.failed = "No take yet.", False
@@ -72,6 +80,10 @@ class Recorder:
     @property
     def is_recording(self) -> bool:
         return self._running is not None
+
+    @property
+    def modality(self) -> str:
+        return self._notes(self.subtask)["modality"]
 
     @property
     def count(self) -> int:
@@ -102,7 +114,7 @@ class Recorder:
         if (running := self._running) is None:
             self._watch.forget_before(now - HEALTH_WINDOW_S)
             if now >= self._redo_at:
-                with self._telling_of_failure():
+                with self.telling_of_failure():
                     self.start(now)
             return
         grip = self._kinematics.outer_points(self._watch.joints)[1:].mean(axis=0)
@@ -115,7 +127,7 @@ class Recorder:
     def interrupt(self, now: float, cause: str) -> None:
         """Keep the running take, if any, but out of training."""
         if self._running is not None:
-            with self._telling_of_failure():
+            with self.telling_of_failure():
                 self._keep_out(self._end(now, {"interrupted": "yes"}).path, cause)
 
     def start(self, now: float) -> None:
@@ -200,7 +212,7 @@ class Recorder:
         return _Ended(running.take.path, running.take.failure or " ".join(faults))
 
     @contextmanager
-    def _telling_of_failure(self) -> Iterator[None]:
+    def telling_of_failure(self) -> Iterator[None]:
         try:
             yield
         except (SkillWeaveError, OSError) as error:
@@ -209,7 +221,7 @@ class Recorder:
     def _hindrance(self) -> str:
         if shutil.disk_usage(self._folder.root).free < MIN_FREE_BYTES:
             return "The disk is nearly full. Free some space."
-        if self._robot_state != (needed := STATE_FOR[self.subtask.modality]):
+        if self._robot_state != (needed := STATE_FOR[self.modality]):
             state = self._robot_state.name.lower().replace("_", " ")
             return f"The robot is {state}, not {needed.name.lower()}. {self._robot_cause}".strip()
         return ""
@@ -231,15 +243,19 @@ class Recorder:
     def tell(self, message: str, failed: bool = False) -> None:
         self.message, self.failed = message, failed
 
-    @staticmethod
-    def _notes(subtask: Subtask) -> dict[str, str]:
+    def _notes(self, subtask: Subtask) -> dict[str, str]:
+        if self._are_corrections:
+            return {"modality": "teleop", CORRECTION: "yes"}
         return {"modality": subtask.modality}
 
 
 def require_modality(folder: TaskFolder, subtask: Subtask) -> None:
     """Training treats the two kinds of demonstration differently, so they must not be mixed."""
     for episode in folder.episodes(subtask.name):
-        if (modality := bag_notes(episode).get("modality")) not in (None, subtask.modality):
+        notes = bag_notes(episode)
+        # A rollout that was copied here had nobody in view, and suits either.
+        modality = notes.get("modality", "policy")
+        if modality not in ("policy", subtask.modality) and CORRECTION not in notes:
             raise SkillWeaveError(
                 f"{episode} is {modality}, but the task file has {subtask.modality}. Move those "
                 "episodes away, or give the task another name."

@@ -176,7 +176,7 @@ def storage_files(path: Path) -> list[Path]:
 def bag_notes(path: Path) -> dict[str, str]:
     """The bag's custom data."""
     notes = _metadata(path).get("custom_data")
-    return notes if isinstance(notes, dict) else {}
+    return {str(key): str(value) for key, value in notes.items()} if isinstance(notes, dict) else {}
 
 
 def _present_files(path: Path) -> list[Path]:

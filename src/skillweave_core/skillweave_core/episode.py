@@ -29,6 +29,7 @@ from skillweave_core.topic_map import TOPIC_MAP_FILE, TopicMap, find_topic_map, 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 BAG_MESSAGES = MessageBuilder(TYPES.types.__getitem__, pack_array=lambda array: array)
 SAMPLED_BYTES = 2**16
+CORRECTION = "correction"  # the note on an episode that begins where an operator took over
 
 
 def deserialise(record: Record) -> Message:

@@ -22,6 +22,7 @@ from skillweave_policy.steering import StartStates, predicted_endpoints
 FALSE_ALARM_S, FINISHED_S = 1.5, 0.3
 # Beyond these, the robot is stopped.
 MAX_OBSERVATION_AGE_S, MAX_PLAN_WAIT_S = 0.5, 2.0
+HAND_BACK_S = 0.5  # for teleoperation to let go, before the policy drives again
 
 
 class Code(IntEnum):
@@ -79,6 +80,11 @@ def load_stages(robot: Robot, subtasks: Sequence[Subtask], policies: Path) -> li
     ]
 
 
+def _no_path(robot: Robot) -> JointTargets:
+    """One that has long run out."""
+    return JointTargets(np.array([-np.inf]), robot.home[None])
+
+
 class Sequencer:
     """One execution. Give it every frame, answer its requests, and send the robot its targets.
 
@@ -94,23 +100,51 @@ class Sequencer:
         self._stages = list(stages)
         self._steering = steering
         self._seeds = np.random.default_rng(seed)
-        self._path = JointTargets(np.array([-np.inf]), robot.home[None])  # long run out
+        self._path = _no_path(robot)
         self._observed_at = self._stage_began = self._next_plan_at = now
         self._terminal_since: float | None = None
         self._planning_from: Frame | None = None
         self._late_plans = 0
-        self._unfamiliar_starts: list[str] = []
+        self._remarks: list[str] = []
+        self._paused_at: float | None = None
+        self._driving_from = now
+
+    @property
+    def subtask(self) -> Subtask:
+        return self._stages[0].subtask
+
+    @property
+    def is_paused(self) -> bool:
+        return self._paused_at is not None
+
+    def is_driving(self, now: float) -> bool:
+        """False while the robot is an operator's, and must get no targets from here at all."""
+        return not self.is_paused and now >= self._driving_from
+
+    def pause(self, now: float) -> None:
+        if not self.is_paused:
+            self._paused_at = now
+            self._remarks.append(f"The operator took over in {self.subtask.name}.")
+
+    def resume(self, now: float) -> None:
+        """The sub-task carries on from wherever the robot now is, with its whole time limit."""
+        if self.is_paused:
+            self._paused_at = self._terminal_since = None
+            self._driving_from = self._stage_began = self._next_plan_at = now + HAND_BACK_S
+            self._path = _no_path(self._robot)
 
     def wants_plan(self, now: float) -> bool:
         is_due = now > self._next_plan_at - self._robot.period / 2
-        return is_due and self._planning_from is None and self.outcome is None
+        return (
+            is_due and not self.is_paused and self._planning_from is None and self.outcome is None
+        )
 
     def observe(self, frame: Frame) -> PlanRequest | None:
         """Take a frame, and ask for a plan if one is due."""
         self._observed_at = frame.stamp
         if not self.wants_plan(frame.stamp):
             return None
-        subtask, timing = self._stages[0].subtask, self._stages[0].timing
+        subtask, timing = self.subtask, self._stages[0].timing
         if self._path.times[-1] < frame.stamp:
             self._path = JointTargets.single(frame.stamp, frame.commands)
         self._planning_from = frame
@@ -126,11 +160,16 @@ class Sequencer:
             seed=int(self._seeds.integers(2**31)),
         )
 
-    def accept(self, plan: Plan, now: float) -> Decision:
-        """Take the answer to the last request: play its best chunk, or end the sub-task."""
+    def accept(self, plan: Plan, now: float) -> Decision | None:
+        """Take the answer to the last request: play its best chunk, or end the sub-task.
+
+        An answer that a pause has overtaken decides nothing.
+        """
         frame, self._planning_from = self._planning_from, None
         if frame is None:
             raise RuntimeError("A plan arrived that was not asked for.")
+        if self.is_paused or frame.stamp < self._driving_from - self._robot.period:
+            return None
         stage, timing = self._stages[0], self._stages[0].timing
         self._track_phase(plan.remaining_s, frame.stamp)
 
@@ -172,8 +211,8 @@ class Sequencer:
         )
 
     def targets(self, now: float) -> JointTargets:
-        """What the robot should do from now on. Once the task has ended, nothing."""
-        return self._path.after(now if self.outcome is None else np.inf)
+        """What the robot should do from now on. When paused or ended, nothing."""
+        return self._path.after(now if self.outcome is None and not self.is_paused else np.inf)
 
     def check_liveness(self, now: float, slowest_stream: str) -> None:
         """End the task if observations or plans have stopped coming."""
@@ -185,8 +224,7 @@ class Sequencer:
         elif self._planning_from and now - self._planning_from.stamp > MAX_PLAN_WAIT_S:
             self.stop(
                 Code.POLICY_FAILED,
-                f"No plan for {MAX_PLAN_WAIT_S} s. Check the {self._stages[0].subtask.name} "
-                "policy server.",
+                f"No plan for {MAX_PLAN_WAIT_S} s. Check the {self.subtask.name} policy server.",
             )
 
     def stop(self, code: Code, message: str) -> None:
@@ -205,7 +243,7 @@ class Sequencer:
         return stamp + self._robot.period * np.arange(1, count + 1)
 
     def _track_phase(self, remaining_s: float, now: float) -> None:
-        terminal_s = self._stages[0].subtask.steering.terminal_s
+        terminal_s = self.subtask.steering.terminal_s
         if remaining_s > FALSE_ALARM_S:
             self._terminal_since = None
         elif remaining_s < terminal_s and self._terminal_since is None:
@@ -215,7 +253,7 @@ class Sequencer:
         # One estimate alone ends nothing: the phase must have begun with an earlier plan.
         if self._terminal_since is None or self._terminal_since == now:
             return False
-        steering = self._stages[0].subtask.steering
+        steering = self.subtask.steering
         if now - self._terminal_since >= steering.horizon_s:
             return True
         if self._steers_this_stage and steering.rule == "paper":
@@ -225,15 +263,15 @@ class Sequencer:
     def _end_stage(self, now: float, is_unfamiliar: bool) -> None:
         self._stage_began, self._terminal_since = now, None
         if len(self._stages) == 1:
-            self.stop(Code.FINISHED, " ".join(["Every sub-task ended.", *self._unfamiliar_starts]))
+            self.stop(Code.FINISHED, " ".join(["Every sub-task ended.", *self._remarks]))
             return
         del self._stages[0]
         if is_unfamiliar:
-            name = self._stages[0].subtask.name
-            self._unfamiliar_starts.append(f"{name} began with its score above the threshold.")
+            name = self.subtask.name
+            self._remarks.append(f"{name} began with its score above the threshold.")
 
     def _check_time_limit(self, now: float) -> None:
-        subtask = self._stages[0].subtask
+        subtask = self.subtask
         if now - self._stage_began > subtask.time_limit_s:
             message = f"{subtask.name} did not end within its limit of {subtask.time_limit_s:g} s."
             if self._late_plans:

@@ -16,13 +16,17 @@ from skillweave.cli.options import (
     BackendName,
     Data,
     Demonstrations,
+    HandCamera,
+    HandModel,
     HandPort,
     HardwareFile,
     Only,
     RobotName,
     Seed,
     TaskName,
+    TeleopFile,
     TopicMapFile,
+    Wrist,
     group,
     open_project,
 )
@@ -47,7 +51,6 @@ MODE = typer.Option(
     case_sensitive=False,
     help="Who demonstrates. By default, scripts in the twin, and otherwise as the task file says.",
 )
-WRIST = typer.Option("--input", help="What drives the wrist: keyboard, spacemouse or joy.")
 
 
 def collect(
@@ -59,10 +62,10 @@ def collect(
     hardware: HardwareFile = None,
     arm_address: ArmAddress = None,
     hand_port: HandPort = None,
-    teleop: Annotated[str | None, typer.Option(help="A teleoperation file.")] = None,
-    wrist: Annotated[str | None, WRIST] = None,
-    hand_camera: Annotated[str | None, typer.Option(help="The camera that sees your hand.")] = None,
-    hand_model: Annotated[str | None, typer.Option(help="MediaPipe's hand model.")] = None,
+    teleop: TeleopFile = None,
+    wrist: Wrist = None,
+    hand_camera: HandCamera = None,
+    hand_model: HandModel = None,
     seed: Seed = 0,
     data: Data = DEFAULT_DATA,
 ) -> None:
@@ -70,7 +73,7 @@ def collect(
     from skillweave import demonstrations as scripted
     from skillweave.console.terminal import forwarding_keys
     from skillweave.graph.backends import Backend
-    from skillweave.graph.description import Devices, collection_graph, console_port
+    from skillweave.graph.description import Devices, collection_graph
     from skillweave.graph.supervisor import run_to_end
     from skillweave_core.errors import SkillWeaveError
 
@@ -87,9 +90,8 @@ def collect(
     else:
         modality = mode.value if mode else None
         graph = collection_graph(project, robot, subtasks, modality, devices, demonstrations)
-        keys = {str(name): own for name, own in devices.settings(robot).keys.items()}
         print("Starting the graph. Ctrl-C ends the sitting.", flush=True)
-        with suppress(KeyboardInterrupt), forwarding_keys(keys, console_port(graph)):
+        with suppress(KeyboardInterrupt), forwarding_keys(graph):
             run_to_end(graph, quiet=False)
     print(f"Episodes: {project.folder.root / 'episodes'}", file=sys.stderr)
 

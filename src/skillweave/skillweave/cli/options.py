@@ -29,6 +29,10 @@ BackendName = Annotated[str, typer.Option("--backend", help="sim, emulated or re
 HardwareFile = Annotated[str | None, typer.Option(help="A hardware file.")]
 ArmAddress = Annotated[str | None, typer.Option(help="The xArm control box's IPv4 address.")]
 HandPort = Annotated[str | None, typer.Option(help="The hand's /dev/serial/by-id path.")]
+TeleopFile = Annotated[str | None, typer.Option(help="A teleoperation file.")]
+Wrist = Annotated[str | None, typer.Option("--input", help="keyboard, spacemouse or joy.")]
+HandCamera = Annotated[str | None, typer.Option(help="The camera that sees your hand.")]
+HandModel = Annotated[str | None, typer.Option(help="MediaPipe's hand model.")]
 RobotName = Annotated[str, typer.Option(help="A shipped robot, or a robot file.")]
 TopicMapFile = Annotated[Path | None, typer.Option(help="By default, the nearest topics.yaml.")]
 

@@ -17,6 +17,8 @@ from skillweave.cli.options import (
     Data,
     Demonstrations,
     Episodes,
+    HandCamera,
+    HandModel,
     HandPort,
     HardwareFile,
     Only,
@@ -25,11 +27,14 @@ from skillweave.cli.options import (
     Steering,
     Switch,
     TaskName,
+    TeleopFile,
+    Wrist,
     group,
     open_project,
 )
 
 app = group("Teach a robot long, dexterous tasks, one demonstrated sub-task at a time.")
+TAKEOVER = typer.Option("--takeover", help="Let an operator correct it, and record that.")
 CHANGED_ROOM = typer.Option("--changed-room", help="With clutter, another table and another light.")
 
 
@@ -135,20 +140,35 @@ def run(
     episodes: Annotated[int, typer.Option(min=0, max=99_999, help="0 waits for goals.")] = 1,
     seed: Seed = 0,
     steering: Steering = Switch.ON,
+    takeover: Annotated[bool, TAKEOVER] = False,
+    teleop: TeleopFile = None,
+    wrist: Wrist = None,
+    hand_camera: HandCamera = None,
+    hand_model: HandModel = None,
     data: Data = DEFAULT_DATA,
     as_json: AsJson = False,
 ) -> None:
     """Execute a task on the ROS 2 graph, and write a report."""
+    from skillweave.console.terminal import forwarding_keys
     from skillweave.graph.backends import Backend
-    from skillweave.graph.description import RESULTS_FILE, Rollouts, execution_graph, new_run_folder
+    from skillweave.graph.description import (
+        RESULTS_FILE,
+        Devices,
+        Rollouts,
+        execution_graph,
+        new_run_folder,
+    )
     from skillweave.graph.supervisor import run_to_end
 
     project = open_project(task, data)
     folder = new_run_folder(project)
     rollouts = Rollouts(folder, episodes, steering == Switch.ON) if episodes else None
     chosen = Backend(backend.lower(), hardware, arm_address, hand_port)
-    graph = execution_graph(project, project.policies(bundled), chosen, seed, rollouts)
-    run_to_end(graph, quiet=as_json)
+    devices = Devices(teleop, wrist, hand_camera, hand_model)
+    operator = devices if takeover or devices != Devices() else None
+    graph = execution_graph(project, project.policies(bundled), chosen, seed, rollouts, operator)
+    with forwarding_keys(graph):
+        run_to_end(graph, quiet=as_json)
     if as_json:
         print((folder / RESULTS_FILE).read_text())
 

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import Joy
-from skillweave_msgs.msg import RecorderStatus, RobotStatus, SteeringState, TeleopStatus
-from skillweave_msgs.srv import CommandRobot, CommandTeleop, Record
+from skillweave_msgs.msg import RecorderStatus, RobotStatus, SteeringState, TaskStatus, TeleopStatus
+from skillweave_msgs.srv import CommandRobot, CommandTeleop, Record, TakeOver
 
 from skillweave.console.review import Review
 from skillweave.console.server import serve
@@ -36,11 +36,13 @@ STATUSES = {
     "robot": (RobotStatus, names.ROBOT_STATUS),
     "recorder": (RecorderStatus, names.RECORDER_STATUS),
     "teleop": (TeleopStatus, names.TELEOP_STATUS),
+    "task": (TaskStatus, names.TASK_STATUS),
     "steering": (SteeringState, names.STEERING_STATE),
 }
 SERVICES = {
     CommandRobot: names.COMMAND_ROBOT,
     Record: names.RECORD,
+    TakeOver: names.TAKE_OVER,
     CommandTeleop: names.COMMAND_TELEOP,
 }
 COMMANDS = {
@@ -58,7 +60,7 @@ COMMANDS = {
 class ConsoleNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("console")
-        given = self.setting("teleop", str)  # only while collecting
+        given = self.setting("teleop", str)  # only where the graph records
         self._keys = (
             Teleop.model_validate_json(given).model_dump(include={"keys", "jog_keys"})
             if given
@@ -103,15 +105,12 @@ class ConsoleNode(TaskNode):
         self._jog.publish(Joy(axes=axes))
 
     async def command(self, name: str) -> str:
-        commands = COMMANDS | {"enable": (CommandRobot, self._enabling_command())}
-        if name not in commands:
-            raise SkillWeaveError(f"Choose a command from {list(commands)}.")
-        kind, command = commands[name]
+        kind, request = self._request(name)
         if not self._clients_by_kind[kind].service_is_ready():
             raise SkillWeaveError(f"Nothing offers {SERVICES[kind]} in this graph, or not yet.")
         answered: Future[Message] = Future()
         answered.set_running_or_notify_cancel()  # so that a late reply finds it still open
-        asked = self._clients_by_kind[kind].call_async(kind.Request(command=command))
+        asked = self._clients_by_kind[kind].call_async(request)
         asked.add_done_callback(lambda reply: answered.set_result(reply.result()))
         try:
             reply = await asyncio.wait_for(asyncio.wrap_future(answered), REPLY_S)
@@ -120,6 +119,18 @@ class ConsoleNode(TaskNode):
         if reply.code != reply.OK:
             raise SkillWeaveError(reply.message)
         return str(reply.message)
+
+    def _request(self, name: str) -> tuple[Any, Message]:
+        task = self._fresh("task")
+        if name == "takeover":
+            return TakeOver, TakeOver.Request(pause=not (task and task.paused))
+        commands = COMMANDS | {"enable": (CommandRobot, self._enabling_command())}
+        if name not in commands:
+            raise SkillWeaveError(f"Choose a command from {[*commands, 'takeover']}.")
+        if task is not None and name in ("take", "redo", "next"):
+            raise SkillWeaveError("While a task runs, takes begin when you take over.")
+        kind, command = commands[name]
+        return kind, kind.Request(command=command)
 
     def _enabling_command(self) -> str:
         """One key leads from stopped to ready, a step at a time, and out of teach mode again."""

@@ -10,11 +10,13 @@ import termios
 import threading
 import time
 import tty
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 
 from skillweave.console.address import HOST
+from skillweave.graph.node_spec import NodeSpec
+from skillweave_collect.teleop.settings import Teleop
 
 # As browsers name them.
 KEY_NAMES = {" ": "space", "\x1b": "escape", "\n": "enter", "\t": "tab", "\x7f": "backspace"}
@@ -25,12 +27,18 @@ REPEAT_DELAY_S, REPEAT_PERIOD_S = 0.7, 0.12
 
 
 @contextmanager
-def forwarding_keys(keys: Mapping[str, Sequence[str]], port: int) -> Iterator[None]:
-    """`keys` are by command. Without a terminal, this does nothing."""
-    if not sys.stdin.isatty() or os.tcgetpgrp(sys.stdin.fileno()) != os.getpgrp():
+def forwarding_keys(graph: list[NodeSpec]) -> Iterator[None]:
+    """Without a terminal, or in a graph that takes no keys, this does nothing."""
+    console = next(node.parameters for node in graph if node.name == "console")
+    if not (console["teleop"] and sys.stdin.isatty() and os.tcgetpgrp(0) == os.getpgrp()):
         yield
         return
-    print("Keys:", ", ".join(f"{' or '.join(own)}: {name}" for name, own in keys.items()))
+    keys, port = Teleop.model_validate_json(str(console["teleop"])).keys, console["port"]
+    print(
+        "Keys:",
+        ", ".join(f"{' or '.join(own)}: {name}" for name, own in keys.items()),
+        file=sys.stderr,
+    )
     commands = {key: name for name, own in keys.items() for key in own}
     settings = termios.tcgetattr(sys.stdin)
     tty.setcbreak(sys.stdin)
@@ -79,7 +87,7 @@ def _send(command: str, port: int) -> None:
             reply = connection.getresponse()
             text = reply.read().decode()
     except OSError:
-        print("The graph is not up yet.")
+        print("The graph is not up yet.", file=sys.stderr)
         return
-    if command in ("enable", "stop", "clutch", "calibrate"):  # the recorder speaks for itself
-        print(json.loads(text) if reply.status == 200 else text)
+    if command not in ("take", "discard", "redo", "undo", "next"):  # the recorder speaks for itself
+        print(json.loads(text) if reply.status == 200 else text, file=sys.stderr)

@@ -54,9 +54,17 @@ def new_run_folder(project: Project) -> Path:
 
 
 def execution_graph(
-    project: Project, policies: Path, backend: Backend, seed: int, rollouts: Rollouts | None
+    project: Project,
+    policies: Path,
+    backend: Backend,
+    seed: int,
+    rollouts: Rollouts | None,
+    takeover: Devices | None = None,
 ) -> list[NodeSpec]:
-    """The nodes that execute a task. Without `rollouts`, they wait for an ExecuteTask goal."""
+    """The nodes that execute a task. Without `rollouts`, they wait for an ExecuteTask goal.
+
+    With the devices for a `takeover`, an operator can correct the task while it is paused.
+    """
     if not 0 <= seed < MAX_SEED:
         raise SkillWeaveError(f"Choose a seed from 0 to {MAX_SEED - 1}.")
     for subtask in project.task.subtasks:
@@ -71,7 +79,11 @@ def execution_graph(
         nodes.append(policy_node("mask_predictor", "mask_predictor"))
     for subtask in project.task.subtasks:
         nodes.append(policy_node(f"policy_{subtask.name}", "policy_server", subtask=subtask.name))
-    nodes.append(_console(project, teleop=None))
+    teleop = takeover.settings(backend) if takeover else None
+    if teleop is not None:
+        nodes += _teleoperation(project, teleop, leads_twin=False, takes_over=True)
+        nodes.append(_recorder(project, "corrections", [s.name for s in project.task.subtasks], 0))
+    nodes.append(_console(project, teleop))
     if rollouts is not None:
         nodes.append(
             task_node(
@@ -105,26 +117,14 @@ def collection_graph(
     fitting.sort(key=lambda name: len(project.folder.episodes(name)) >= demonstrations)
     teleop = devices.settings(backend)
 
-    def node(name: str, **parameters: str | int | bool) -> NodeSpec:
-        return task_node(project, name, f"skillweave_collect.nodes.{name}", **parameters)
-
     nodes = backend.nodes(project, seed=0)
     if backend.name != "real":
         nodes.append(
             task_node(project, "stagehand", "skillweave.graph.stagehand", backend=backend.name)
         )
     if mode == "teleop" or backend.name != "real":
-        teleop.require_fit(project.robot)
-        settings, calibration = teleop.model_dump_json(), str(project.folder.hand_calibration)
-        nodes.append(
-            node("teleop", teleop=settings, calibration=calibration, leads_twin=mode != "teleop")
-        )
-        if teleop.wrist.device == "spacemouse":
-            nodes.append(node("spacemouse"))
-        if teleop.fingers.camera is not None:
-            nodes.append(node("hand_tracker", teleop=settings))
-    folder, names = str(project.folder.root), " ".join(fitting)
-    recorder = node("recorder", folder=folder, subtasks=names, demonstrations=demonstrations)
+        nodes += _teleoperation(project, teleop, leads_twin=mode != "teleop", takes_over=False)
+    recorder = _recorder(project, "recorder", fitting, demonstrations)
     return [*nodes, _console(project, teleop), recorder]
 
 
@@ -156,8 +156,24 @@ def replay_graph(
     return [*(robot.nodes(project, seed=0) if move else []), _console(project, None), player]
 
 
-def console_port(graph: list[NodeSpec]) -> int:
-    return next(int(node.parameters["port"]) for node in graph if node.name == "console")
+def _collect_node(project: Project, name: str, **parameters: str | int | bool) -> NodeSpec:
+    return task_node(project, name, f"skillweave_collect.nodes.{name}", **parameters)
+
+
+def _teleoperation(project: Project, teleop: Teleop, **roles: bool) -> list[NodeSpec]:
+    teleop.require_fit(project.robot)
+    settings, calibration = teleop.model_dump_json(), str(project.folder.hand_calibration)
+    nodes = [_collect_node(project, "teleop", teleop=settings, calibration=calibration, **roles)]
+    if teleop.wrist.device == "spacemouse":
+        nodes.append(_collect_node(project, "spacemouse"))
+    if teleop.fingers.camera is not None:
+        nodes.append(_collect_node(project, "hand_tracker", teleop=settings))
+    return nodes
+
+
+def _recorder(project: Project, name: str, subtasks: list[str], wanted: int) -> NodeSpec:
+    folder, names = str(project.folder.root), " ".join(subtasks)
+    return _collect_node(project, name, folder=folder, subtasks=names, demonstrations=wanted)
 
 
 def _console(project: Project, teleop: Teleop | None) -> NodeSpec:

@@ -27,6 +27,13 @@ SHARED: list[Argument] = [
     ("hand_port", "", None, "The hand's /dev/serial/by-id path."),
     ("data", str(DEFAULT_DATA), None, "The folder of demonstrations, policies and reports."),
 ]
+# In the order of the fields of `Devices`.
+DEVICES: list[Argument] = [
+    ("teleop", "", None, "A teleoperation file."),
+    ("input", "", None, "What drives the wrist: keyboard, spacemouse or joy."),
+    ("hand_camera", "", None, "The camera that sees your hand."),
+    ("hand_model", "", None, "MediaPipe's hand model."),
+]
 
 
 def launch_description(arguments: Sequence[Argument], graph: Graph) -> LaunchDescription:

@@ -1,6 +1,7 @@
 """The node that runs rollouts: it sends the goal, records them, has them judged, and reports."""
 
 import json
+import math
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from rclpy.action import ActionClient
 from rclpy.task import Future
 from skillweave_msgs.action import ExecuteTask
-from skillweave_msgs.msg import SteeringState
+from skillweave_msgs.msg import SteeringState, TaskStatus
 from skillweave_msgs.srv import JudgeSubtask
 
 from skillweave.graph.description import RESULTS_FILE
@@ -48,6 +49,8 @@ class RunnerNode(TaskNode):
         self._assembler = FrameAssembler(self.robot, self.task.masked_objects)
         topics = recorded_topics(self.robot) | self._assembler.topic_types
         self.subscribe_to_records(topics, self._keep, QUEUE_DEPTH)
+        self._status, self._heard_at = TaskStatus(), 0.0
+        self.create_subscription(TaskStatus, names.TASK_STATUS, self._heed, 1)
         self.create_subscription(SteeringState, names.STEERING_STATE, self._follow, 20)
 
     def work(self) -> None:
@@ -82,8 +85,10 @@ class RunnerNode(TaskNode):
         goal = self.result(self._action.send_goal_async(request), "the goal to be taken")
         if not goal.accepted:
             raise SkillWeaveError("The sequencer is running another goal. Cancel that one first.")
-        longest = sum(subtask.time_limit_s for subtask in self.task.subtasks) + REPLY_S
-        result = self.result(goal.get_result_async(), "the task to end", longest).result
+        # A takeover may last any time, so only the sequencer's silence ends the wait.
+        ending, self._heard_at = goal.get_result_async(), self.now()
+        self.wait(lambda: ending.done() or self.now() > self._heard_at + REPLY_S, "it", math.inf)
+        result = self.result(ending, "the sequencer").result
         self.pause(SETTLE_S)
         self._end_take({"outcome": Code(result.code).name.lower()})
         names_ended = {decision.subtask for decision in self._decisions if decision.ended}
@@ -106,8 +111,12 @@ class RunnerNode(TaskNode):
     def _keep(self, record: Record) -> None:
         if self._take is not None:
             self._take.add(record)
-            if record.topic in self._assembler.topic_types:
+            # The report leaves a takeover out, or its pictures could fill the memory.
+            if record.topic in self._assembler.topic_types and not self._status.paused:
                 self._frames += map(shrunk, self._assembler.add(record.topic, deserialise(record)))
+
+    def _heed(self, status: Message) -> None:
+        self._status, self._heard_at = status, self.now()
 
     def _follow(self, message: Message) -> None:
         self._decisions.append(decision := decision_from(message))

@@ -21,14 +21,14 @@ QUEUE_DEPTH = 200  # messages of each topic that may wait while this process is 
 
 
 class RecorderNode(TaskNode):
-    def __init__(self) -> None:
-        super().__init__("recorder")
+    def __init__(self, name: str = "recorder", are_corrections: bool = False) -> None:
+        super().__init__(name)
         folder = TaskFolder(Path(self.setting("folder", str)))
-        subtasks = [self.task.subtask(name) for name in self.setting("subtasks", str).split()]
+        subtasks = [self.task.subtask(each) for each in self.setting("subtasks", str).split()]
         self._wanted = self.setting("demonstrations", int)
         self._lock = ExitStack()
         self._lock.enter_context(folder.locked())
-        self._recorder = recorder = Recorder(self.robot, subtasks, folder)
+        self._recorder = recorder = Recorder(self.robot, subtasks, folder, are_corrections)
         self._printed = ""
         self._warned_at = 0.0
 
@@ -77,7 +77,7 @@ class RecorderNode(TaskNode):
         health = recorder.health(now)
         status = RecorderStatus(
             subtask=recorder.subtask.name,
-            modality=recorder.subtask.modality,
+            modality=recorder.modality,
             recording=recorder.is_recording,
             seconds=recorder.seconds(now),
             count=recorder.count,

@@ -1,9 +1,10 @@
 """Joy messages, jog keys and hand landmarks in; joint targets out."""
 
+import math
 from pathlib import Path
 
 import numpy as np
-from skillweave_msgs.msg import RobotStatus, TeleopStatus
+from skillweave_msgs.msg import RobotStatus, TaskStatus, TeleopStatus
 from skillweave_msgs.srv import CommandTeleop
 from trajectory_msgs.msg import JointTrajectory
 
@@ -18,7 +19,7 @@ from skillweave_core.ros.node import TaskNode, run_node
 from skillweave_core.targets import JointTargets
 
 JOY, POSES = "sensor_msgs/msg/Joy", "geometry_msgs/msg/PoseArray"
-STATUS_PERIOD_S = 0.2
+STATUS_PERIOD_S, TASK_STALE_S = 0.2, 1.0
 
 
 class TeleopNode(TaskNode):
@@ -42,6 +43,9 @@ class TeleopNode(TaskNode):
         listen(POSES, names.HAND_LANDMARKS, self._hear_landmarks, 1)
         listen(JOINT_STATE, self.robot.topics.joint_commands, self._hear_commands, 1)
         self.create_subscription(RobotStatus, names.ROBOT_STATUS, self._heed, 10)
+        # Beside a sequencer, the robot is the operator's only while the task is paused.
+        self._paused_at = -math.inf if self.setting("takes_over", bool) else math.inf
+        self.create_subscription(TaskStatus, names.TASK_STATUS, self._follow_task, 10)
         self.create_service(CommandTeleop, names.COMMAND_TELEOP, self._command)
         self.create_timer(self.robot.period, lambda: self._send(operator.step(self.now())))
         self.create_timer(STATUS_PERIOD_S, self._publish_status)
@@ -58,7 +62,13 @@ class TeleopNode(TaskNode):
             self._operator.hear_commands(joints, self.now())
 
     def _heed(self, status: Message) -> None:
-        self._operator.hear_robot(status.state == self._ready_state, status.speed_scale)
+        is_ours = status.state == self._ready_state and self.now() < self._paused_at + TASK_STALE_S
+        self._operator.hear_robot(is_ours, status.speed_scale)
+
+    def _follow_task(self, status: Message) -> None:
+        self._paused_at = self.now() if status.paused else -math.inf
+        if not status.paused:
+            self._operator.hear_robot(is_ready=False, speed_scale=1.0)
 
     def _command(self, request: Message, response: Message) -> Message:
         try:

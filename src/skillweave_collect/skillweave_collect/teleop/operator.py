@@ -91,7 +91,7 @@ class Teleoperator:
 
     def toggle_clutch(self, now: float) -> None:
         if not self.is_engaged and not self._is_ready:
-            raise SkillWeaveError("The clutch stays out. Enable the robot first.")
+            raise SkillWeaveError("The clutch stays out. Enable the robot, or take over, first.")
         # A gamepad's triggers rest at full scale.
         if not self.is_engaged and self._is_fresh("joy", now) and self._joy.any():
             raise SkillWeaveError("The clutch stays out. Let every axis return to the centre.")

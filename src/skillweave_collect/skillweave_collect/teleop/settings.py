@@ -18,7 +18,18 @@ from skillweave_core.settings import ANY_CASE, ONE_OR_MORE, Settings, require_un
 Axis = Annotated[Literal["x", "y", "z", "roll", "pitch", "yaw", "grip"], ANY_CASE]
 AXES = ("x", "y", "z", "roll", "pitch", "yaw", "grip")
 Command = Annotated[
-    Literal["take", "discard", "redo", "undo", "next", "enable", "clutch", "calibrate", "stop"],
+    Literal[
+        "take",
+        "discard",
+        "redo",
+        "undo",
+        "next",
+        "enable",
+        "clutch",
+        "calibrate",
+        "takeover",
+        "stop",
+    ],
     ANY_CASE,
 ]
 HumanAngle = Annotated[

@@ -1,6 +1,8 @@
 """The names of SkillWeave's own interfaces. A robot's topics are in its robot file."""
 
 EXECUTE_TASK = "/execute_task"
+TAKE_OVER = "/take_over"
+TASK_STATUS = "/task_status"
 STEERING_STATE = "/steering_state"
 ROBOT_STATUS = "/robot/status"
 COMMAND_ROBOT = "/robot/command"

@@ -8,8 +8,8 @@ from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.task import Future
 from skillweave_msgs.action import ExecuteTask
-from skillweave_msgs.msg import RobotStatus, SteeringState
-from skillweave_msgs.srv import PlanChunks
+from skillweave_msgs.msg import RobotStatus, SteeringState, TaskStatus
+from skillweave_msgs.srv import PlanChunks, TakeOver
 from trajectory_msgs.msg import JointTrajectory
 
 from skillweave_core.errors import SkillWeaveError
@@ -22,6 +22,7 @@ from skillweave_policy.nodes.conversions import decision_message, plan_from, req
 from skillweave_policy.sequencer import Code, Outcome, Sequencer, load_stages
 
 HEARTBEAT_S = 0.04  # how often targets are repeated, to feed the robot's watchdog
+STATUS_PERIOD_S = 0.2
 
 
 @dataclass
@@ -49,6 +50,9 @@ class SequencerNode(TaskNode):
         self.subscribe_to_frames(self._assembler, self._observe)
         self.create_subscription(RobotStatus, names.ROBOT_STATUS, self._heed, 10)
         self.create_timer(HEARTBEAT_S, self._beat)
+        self._status = self.create_publisher(TaskStatus, names.TASK_STATUS, 10)
+        self.create_timer(STATUS_PERIOD_S, self._publish_status)
+        self.create_service(TakeOver, names.TAKE_OVER, self._take_over)
 
     def close(self) -> None:
         if self._execution is not None:
@@ -75,6 +79,27 @@ class SequencerNode(TaskNode):
             reason = status.cause or "Run `skillweave robot enable`, and let any move finish."
             message = f"The robot is not following targets. {reason}"
             self._execution.sequencer.stop(Code.ROBOT_NOT_ENABLED, message)
+
+    def _take_over(self, request: Message, response: Message) -> Message:
+        if (execution := self._execution) is None:
+            response.code, response.message = response.REFUSED, "No task is running."
+        elif request.pause:
+            was_driving = execution.sequencer.is_driving(self.now())
+            execution.sequencer.pause(self.now())
+            self._send_targets(execution, is_farewell=was_driving)
+            response.message = "The task is paused."
+        else:
+            execution.sequencer.resume(self.now())
+            response.message = "The task carries on."
+        self._publish_status()
+        return response
+
+    def _publish_status(self) -> None:
+        status = TaskStatus()
+        if self._execution is not None:
+            sequencer = self._execution.sequencer
+            status.subtask, status.paused = sequencer.subtask.name, sequencer.is_paused
+        self._status.publish(status)
 
     def _admit(self, _: Message) -> GoalResponse:
         if self._is_busy:
@@ -106,6 +131,8 @@ class SequencerNode(TaskNode):
         except SkillWeaveError as error:
             execution.sequencer.stop(Code.POLICY_FAILED, str(error))
             return
+        if decision is None:
+            return
         self._send_targets(execution)
         state = decision_message(decision)
         self._states.publish(state)
@@ -123,8 +150,10 @@ class SequencerNode(TaskNode):
             self._execution = None
             execution.ended.set_result(sequencer.outcome)
 
-    def _send_targets(self, execution: Execution) -> None:
+    def _send_targets(self, execution: Execution, is_farewell: bool = False) -> None:
         now = self.now()
+        if not (is_farewell or execution.sequencer.is_driving(now)):
+            return
         targets = execution.sequencer.targets(now)
         self._targets.publish(targets_message(targets, self.robot.joint_names, now, "sequencer"))
 

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.bags import open_bag
-from skillweave_core.episode import Episode, episode_identity
+from skillweave_core.episode import CORRECTION, Episode, episode_identity
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder, fingerprint, staged
 from skillweave_core.frames import Frame, idle_motion
@@ -26,7 +26,7 @@ from skillweave_policy.planning import FAR_FROM_END_S
 from skillweave_policy.preset import Timing
 from skillweave_policy.training.inpainting import inpainted
 
-CACHE_VERSION = 4
+CACHE_VERSION = 5
 FINAL_REST_S = 0.4  # how much is kept of the wait between the last motion and the pedal
 
 
@@ -43,6 +43,7 @@ class Dataset:
     future: Floats  # (n, committed + chunk ticks, joints), the commands from the next tick on
     remaining_s: Floats  # (n,)
     position: NDArray[np.int64]  # (n,), the row's number within its episode
+    is_start: NDArray[np.bool_]  # (n,), whether the sub-task was shown to begin here
 
     def __len__(self) -> int:
         return len(self.position)
@@ -156,6 +157,7 @@ class DatasetSource:
             future=path.at(times[:, None] + ahead).astype(np.float32),
             remaining_s=remaining.astype(np.float32),
             position=np.arange(len(kept)),
+            is_start=(np.arange(len(kept)) == 0) & (CORRECTION not in bag.notes),
         )
 
     def _row(self, frame: Frame, labels: EpisodeMasks | None) -> tuple[Any, ...]:

@@ -66,6 +66,8 @@ class TaskTrainer:
     def _train_policy(self, subtask: Subtask, predictor: MaskPredictor | None) -> None:
         preset, source = self._preset, self._source(subtask)
         data = source.load()
+        if data.is_start.sum() < 2:
+            raise SkillWeaveError(f"{subtask.name} needs two episodes that are not corrections.")
         ingredients = (
             (source.fingerprint(), predictor and predictor.card.fingerprint),
             (subtask.modality, subtask.object, subtask.vision),
@@ -80,7 +82,7 @@ class TaskTrainer:
             vision=subtask.vision,
             model=preset.model,
             timing=preset.timing,
-            start_states=data.joints[data.position == 0].astype(float).round(5).tolist(),
+            start_states=data.joints[data.is_start].astype(float).round(5).tolist(),
         )
         trainer = PolicyTrainer(card, data, subtask.modality, predictor)
         self._bring_up_to_date(

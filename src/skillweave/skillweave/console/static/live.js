@@ -27,7 +27,7 @@ const keyName = (event) => (event.key === " " ? "space" : event.key.toLowerCase(
 function command(name) {
   audio ??= new AudioContext(); // browsers allow it only after a key or a click
   // The recorder's answers come with its status.
-  const isRecorders = state.recorder && !["enable", "stop", "clutch", "calibrate"].includes(name);
+  const isRecorders = !state.task && ["take", "discard", "redo", "undo", "next"].includes(name) && state.recorder;
   reporting(() => ask("/command", { name }).catch((error) => {
     sound("failed");
     if (!isRecorders) throw error;
@@ -81,7 +81,7 @@ function watchCamera(camera) {
 async function refresh(about) {
   const before = state;
   state = await ask("/state").catch(() => ({ isLost: true }));
-  const { robot, recorder, teleop, steering } = state;
+  const { robot, recorder, teleop, steering, task } = state;
   const absent = state.isLost ? "The graph is not running." : "No robot.";
   byId("robot").textContent = robot ? `The robot is ${robot.state}. ${robot.cause}` : absent;
   byId("robot").className = robot?.cause || state.isLost ? "bad" : "";
@@ -89,14 +89,17 @@ async function refresh(about) {
   byId("enable-label").textContent = robot?.state === "guided" ? "Hold" : ENABLE_LABELS[state.enable];
   byId("recorder").hidden = byId("details").hidden = !recorder;
   byId("teleop").hidden = !teleop;
-  byId("steering").hidden = !steering;
+  byId("steering").hidden = !task?.subtask;
+  byId("takeover").hidden = !task?.subtask;
+  byId("takeover-label").textContent = task?.paused ? "Resume" : teleop ? "Take over" : "Pause";
+  document.body.classList.toggle("executing", Boolean(task));
   document.body.classList.toggle("recording", Boolean(recorder?.recording));
   if (state.keys && !before.keys) showKeys();
   if (teleop) {
     byId("clutch-label").textContent = `Clutch is ${teleop.engaged ? "in" : "out"}`;
     byId("advice").textContent = teleop.message;
   }
-  if (steering) showSteering(steering);
+  if (task) showTask(task, steering);
   if (recorder) showRecorder(recorder, before.recorder, about);
 }
 
@@ -117,12 +120,13 @@ function row(cells, className) {
   return line;
 }
 
-function showSteering({ subtask, terminal, ended, score, threshold }) {
-  byId("phase").textContent = ended ? "Ended" : terminal ? "Ending" : "Running";
+function showTask({ subtask, paused }, steering) {
+  byId("phase").textContent = paused ? "Paused in" : steering?.terminal ? "Ending" : "Running";
   byId("running").textContent = subtask;
+  const { score = null, threshold } = steering ?? {};
   byId("score").textContent =
     score === null
-      ? "No steering score, as nothing follows."
+      ? "No steering score."
       : `Steering score ${score.toFixed(2)}; the threshold is ${threshold.toFixed(2)}.`;
 }
 
