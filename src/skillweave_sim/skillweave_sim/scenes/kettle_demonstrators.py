@@ -1,0 +1,88 @@
+"""How a person does each part of the kettle task. Finger vectors follow the robot file's order."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from skillweave_core.arrays import Floats
+from skillweave_sim.operator import Operator
+
+if TYPE_CHECKING:
+    from skillweave_sim.scenes.kettle import KettleScene
+
+
+def _fingers(each_finger: tuple[float, ...], thumb: tuple[float, ...]) -> Floats:
+    return np.array([*each_finger * 3, *thumb])
+
+
+HOOKED, CLENCHED, ON_HANDLE = (0, 0, 0.9, 0.6), (1.5, 0, 1.7, 0.6), (0.93, 0, 1.62, 0.57)
+THUMB_UP, THUMB_DOWN = (0.1, 0.95, 0, 0.2), (0.1, 0.95, 0.72, 1.2)
+THUMB_OVER_BUTTON = (0.08, 0.95, 0.45, 0.95)
+OPEN = _fingers(HOOKED, THUMB_UP)
+# Three fingers clamp the handle to the palm, and leave the thumb free. The commands lie inside it.
+GRASP, GRASP_MEASURED = _fingers(CLENCHED, THUMB_UP), _fingers(ON_HANDLE, THUMB_UP)
+PRESS, PRESS_MEASURED = _fingers(CLENCHED, THUMB_DOWN), _fingers(ON_HANDLE, THUMB_OVER_BUTTON)
+FINGERS = slice(12)  # without the thumb
+PRESS_TIME_S = 0.9
+FOLLOW_THROUGH = 0.12  # of the thumb's stroke
+
+GRASP_POINT = np.array([0.02, -0.005, 0.083])  # in the tool frame: the handle, on the open palm
+THUMB_SIDE_UP = np.array([np.pi / 2, 0, 0])  # from palm down, so that the palm faces +y
+STANDOFF = 0.1  # from the handle, at which the open fingers pass it
+HOLD_HEIGHT = 0.19  # of the grasp point, under the tap
+
+
+def sideways(position: Floats) -> Floats:
+    """The grip pose at a point, with the thumb's side of the hand up."""
+    return np.concatenate([position, THUMB_SIDE_UP])
+
+
+def position(scene: "KettleScene", person: Operator) -> Iterator[Floats]:
+    """Lay the palm on the handle, close the fingers round it, and lift the kettle to the tap."""
+    rng = person.rng
+    at_handle = sideways(scene.handle + rng.normal((0, 0.002, 0), 0.002))
+    yield from _approach(person, at_handle)
+    yield from person.move(0.6, at_handle, GRASP)
+    to_tap = scene.tap - scene.mouth + rng.normal(0, 0.003, 3)
+    under_tap = np.append(person.pose[:2] + to_tap[:2], rng.normal(HOLD_HEIGHT, 0.002))
+    yield from person.move(1.2, sideways(under_tap))
+    yield from person.move(0.3)
+
+
+def _approach(person: Operator, at_handle: Floats) -> Iterator[Floats]:
+    """Go in palm first, but hang back for as long as the hand is out of line with the handle."""
+    aim = at_handle.copy()
+    for intent in person.home_in(aim, OPEN, speed=0.2, tolerance=0.008):
+        yield intent
+        out_of_line = np.linalg.norm((at_handle - person.pose)[[0, 2]])
+        aim[1] = at_handle[1] - np.clip(4 * (out_of_line - 0.008), 0, STANDOFF)
+
+
+def open_lid(scene: "KettleScene", person: Operator) -> Iterator[Floats]:
+    """Guide the thumb alone. The other fingers are not pushed, so they keep their own grip."""
+    for intent in _press(scene, person):
+        intent[scene.robot.hand_slice][FINGERS] = scene.joints[scene.robot.hand_slice][FINGERS]
+        yield intent
+
+
+def _press(scene: "KettleScene", person: Operator) -> Iterator[Floats]:
+    """Bend the thumb until the latch gives, push the button home, and let the lid swing up."""
+    stroke = PRESS + person.rng.normal(0, 0.03, len(PRESS)) - person.fingers
+    while scene.latched:
+        person.fingers = person.fingers + stroke * person.pace * person.period / PRESS_TIME_S
+        yield person.intent()
+    yield from person.move(0.15, fingers=person.fingers + FOLLOW_THROUGH * stroke)
+    yield from person.move(0.45)
+
+
+def place(scene: "KettleScene", person: Operator) -> Iterator[Floats]:
+    """Draw the kettle back from the tap and down, open the hand, and take it away."""
+    rng = person.rng
+    back = rng.normal((0, -0.08), 0.008)
+    down = scene.kettle[2] + rng.uniform(0.001, 0.005)
+    yield from person.move(1.1, sideways(person.pose[:3] + (*back, -down)), GRASP)
+    yield from person.move(0.5, fingers=OPEN)
+    away = rng.normal((0, -0.08, 0), 0.003)
+    yield from person.move(0.7, sideways(person.pose[:3] + away))
+    yield from person.move(0.3)
