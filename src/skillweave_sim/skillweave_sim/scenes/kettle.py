@@ -76,7 +76,7 @@ class KettleScene(Scene):
         if subtask == "place":
             self.data.eq_active[self._latch] = False
             self._lid[0] = parts.LID_OPEN
-            return self._start_holding(people.PRESS_MEASURED, people.PRESS, rng)
+            return self._start_holding(people.PRESSED_MEASURED, people.PRESSED, rng)
         spot = np.append(self.tap[:2] + rng.uniform(*BESIDE_TAP), 0)
         self._put_kettle(spot, Rotation.from_euler("z", rng.uniform(-MAX_YAW, MAX_YAW)))
         fingers = people.OPEN + rng.normal(0, 0.06, len(people.OPEN))

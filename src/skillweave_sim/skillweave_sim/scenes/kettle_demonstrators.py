@@ -17,12 +17,12 @@ def _fingers(each_finger: tuple[float, ...], thumb: tuple[float, ...]) -> Floats
 
 
 HOOKED, CLENCHED, ON_HANDLE = (0, 0, 0.9, 0.6), (1.5, 0, 1.7, 0.6), (0.93, 0, 1.62, 0.57)
-THUMB_UP, THUMB_DOWN = (0.1, 0.95, 0, 0.2), (0.1, 0.95, 0.72, 1.2)
-THUMB_OVER_BUTTON = (0.08, 0.95, 0.45, 0.95)
+THUMB_UP, THUMB_DOWN, THUMB_OFF = (0.1, 0.95, 0, 0.2), (0.1, 0.95, 0.72, 1.2), (0.1, 0.95, 0, 1.15)
 OPEN = _fingers(HOOKED, THUMB_UP)
 # Three fingers clamp the handle to the palm, and leave the thumb free. The commands lie inside it.
 GRASP, GRASP_MEASURED = _fingers(CLENCHED, THUMB_UP), _fingers(ON_HANDLE, THUMB_UP)
-PRESS, PRESS_MEASURED = _fingers(CLENCHED, THUMB_DOWN), _fingers(ON_HANDLE, THUMB_OVER_BUTTON)
+PRESSING = _fingers(CLENCHED, THUMB_DOWN)
+PRESSED, PRESSED_MEASURED = _fingers(CLENCHED, THUMB_OFF), _fingers(ON_HANDLE, THUMB_OFF)
 FINGERS = slice(12)  # without the thumb
 PRESS_TIME_S = 0.9
 FOLLOW_THROUGH = 0.12  # of the thumb's stroke
@@ -67,13 +67,15 @@ def open_lid(scene: "KettleScene", person: Operator) -> Iterator[Floats]:
 
 
 def _press(scene: "KettleScene", person: Operator) -> Iterator[Floats]:
-    """Bend the thumb until the latch gives, push the button home, and let the lid swing up."""
-    stroke = PRESS + person.rng.normal(0, 0.03, len(PRESS)) - person.fingers
+    """Bend the thumb until the latch gives, push the button home, and lift it off again."""
+    stroke = PRESSING + person.rng.normal(0, 0.03, len(PRESSING)) - person.fingers
     while scene.latched:
         person.fingers = person.fingers + stroke * person.pace * person.period / PRESS_TIME_S
         yield person.intent()
-    yield from person.move(0.15, fingers=person.fingers + FOLLOW_THROUGH * stroke)
-    yield from person.move(0.45)
+    yield from person.move(0.25, fingers=person.fingers + FOLLOW_THROUGH * stroke)
+    # The thumb comes off still bent, so that the end does not look like the start.
+    yield from person.move(0.55, fingers=PRESSED + person.rng.normal(0, 0.02, len(PRESSED)))
+    yield from person.move(0.25)
 
 
 def place(scene: "KettleScene", person: Operator) -> Iterator[Floats]:
