@@ -18,7 +18,7 @@ TAP_AREA = ((0.35, 0.12), (0.5, 0.27))
 BESIDE_TAP = ((-0.015, -0.135), (0.015, -0.105))
 HAND_AREA = ((0.37, -0.34, 0.11), (0.48, -0.28, 0.18))
 # The handle's offset from the grasp point, once the fingers have drawn it in.
-HANDLE_IN_HAND = ((-0.018, 0, -0.016), (-0.005, 0.001, 0.004))
+HANDLE_IN_HAND = ((-0.018, 0, -0.016), (-0.005, 0.001, 0.008))
 LEAN_IN_HAND = (-0.1, 0.01)  # about the palm's normal
 MAX_YAW = 0.2
 

@@ -30,6 +30,8 @@ FOLLOW_THROUGH = 0.12  # of the thumb's stroke
 GRASP_POINT = np.array([0.02, -0.005, 0.083])  # in the tool frame: the handle, on the open palm
 THUMB_SIDE_UP = np.array([np.pi / 2, 0, 0])  # from palm down, so that the palm faces +y
 STANDOFF = 0.1  # from the handle, at which the open fingers pass it
+MAX_MISJUDGED = 0.03
+SETTLING = np.array([0.008, 0, 0])  # undoes how far the kettle shifts in the hand as it is lifted
 HOLD_HEIGHT = 0.19  # of the grasp point, under the tap
 
 
@@ -43,20 +45,32 @@ def position(scene: "KettleScene", person: Operator) -> Iterator[Floats]:
     rng = person.rng
     at_handle = sideways(scene.handle + rng.normal((0, 0.002, 0), 0.002))
     yield from _approach(person, at_handle)
-    yield from person.move(0.6, at_handle, GRASP)
-    to_tap = scene.tap - scene.mouth + rng.normal(0, 0.003, 3)
+    yield from person.move(0.5, at_handle, GRASP)
+    # The fingers trail their commands.
+    while not scene.touching("handle", "mf_ds"):
+        yield person.intent()
+    to_tap = scene.tap - scene.mouth + SETTLING + rng.normal(0, 0.002, 3)
     under_tap = np.append(person.pose[:2] + to_tap[:2], rng.normal(HOLD_HEIGHT, 0.002))
     yield from person.move(1.2, sideways(under_tap))
     yield from person.move(0.3)
 
 
 def _approach(person: Operator, at_handle: Floats) -> Iterator[Floats]:
-    """Go in palm first, but hang back for as long as the hand is out of line with the handle."""
+    """Go in palm first, but hang back for as long as the hand is out of line with the handle.
+
+    People notice only from close by that they are off to one side, which shows how to correct it.
+    """
+    misjudged = np.zeros(6)
+    misjudged[0] = person.rng.uniform(-MAX_MISJUDGED, MAX_MISJUDGED)
+    noticed_within = person.rng.uniform(0.04, 0.12)
     aim = at_handle.copy()
     for intent in person.home_in(aim, OPEN, speed=0.2, tolerance=0.008):
         yield intent
-        out_of_line = np.linalg.norm((at_handle - person.pose)[[0, 2]])
-        aim[1] = at_handle[1] - np.clip(4 * (out_of_line - 0.008), 0, STANDOFF)
+        if at_handle[1] - person.pose[1] < noticed_within:
+            misjudged[0] = 0
+        aim[:] = at_handle + misjudged
+        out_of_line = np.linalg.norm((aim - person.pose)[[0, 2]])
+        aim[1] -= np.clip(3 * (out_of_line - 0.008), 0, STANDOFF)
 
 
 def open_lid(scene: "KettleScene", person: Operator) -> Iterator[Floats]:
