@@ -15,18 +15,19 @@ from skillweave_sim.scenes import kettle_objects as parts
 
 # Lowest and highest coordinates, in metres.
 TAP_AREA = ((0.35, 0.12), (0.5, 0.27))
+# A policy is given the kettle's mask alone, and cannot find a tap that is placed independently.
 BESIDE_TAP = ((-0.015, -0.135), (0.015, -0.105))
 HAND_AREA = ((0.37, -0.34, 0.11), (0.48, -0.28, 0.18))
 # The handle's offset from the grasp point, once the fingers have drawn it in.
 HANDLE_IN_HAND = ((-0.018, 0, -0.016), (-0.005, 0.001, 0.008))
-LEAN_IN_HAND = (-0.1, 0.01)  # about the palm's normal
-MAX_YAW = 0.2
+LEAN_IN_HAND = (-0.1, 0.01)  # rad, about the palm's normal
+MAX_YAW = 0.2  # rad
 
 UNDER_TAP_RADIUS = 0.04  # so that the water would fall inside the mouth
 LIFTED, STANDING = 0.03, 0.003  # heights of the kettle's bottom
-HELD_TILT, STANDING_TILT = 0.35, 0.05
+HELD_TILT, STANDING_TILT = 0.35, 0.05  # rad
 AT_REST = 0.02  # m/s
-OPEN_ENOUGH = 1.0
+OPEN_ENOUGH = 1.0  # rad, of the lid
 
 
 class KettleScene(Scene):
@@ -118,6 +119,7 @@ class KettleScene(Scene):
     def _start_holding(
         self, measured: Floats, commanded: Floats, rng: np.random.Generator
     ) -> Start:
+        """The kettle is in the hand, roughly under the tap. Both vectors are of the fingers."""
         in_hand = rng.uniform(*HANDLE_IN_HAND)
         point = self.tap + parts.HANDLE - in_hand + rng.uniform(-0.02, 0.02, 3)
         point[2] = rng.normal(people.HOLD_HEIGHT, 0.006)

@@ -1,4 +1,7 @@
-"""How a person does each part of the kettle task. Finger vectors follow the robot file's order."""
+"""How a person does each part of the kettle task.
+
+Lengths are in metres. Finger vectors are in radians, and follow the robot file's order.
+"""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -30,7 +33,7 @@ FOLLOW_THROUGH = 0.12  # of the thumb's stroke
 GRASP_POINT = np.array([0.02, -0.005, 0.083])  # in the tool frame: the handle, on the open palm
 THUMB_SIDE_UP = np.array([np.pi / 2, 0, 0])  # from palm down, so that the palm faces +y
 STANDOFF = 0.1  # from the handle, at which the open fingers pass it
-MAX_MISJUDGED = 0.03
+MAX_MISJUDGED = 0.03  # to either side of the handle
 SETTLING = np.array([0.008, 0, 0])  # undoes how far the kettle shifts in the hand as it is lifted
 HOLD_HEIGHT = 0.19  # of the grasp point, under the tap
 
@@ -63,7 +66,7 @@ def _approach(person: Operator, at_handle: Floats) -> Iterator[Floats]:
     misjudged = np.zeros(6)
     misjudged[0] = person.rng.uniform(-MAX_MISJUDGED, MAX_MISJUDGED)
     noticed_within = person.rng.uniform(0.04, 0.12)
-    aim = at_handle.copy()
+    aim = at_handle.copy()  # `home_in` follows it as it changes
     for intent in person.home_in(aim, OPEN, speed=0.2, tolerance=0.008):
         yield intent
         if at_handle[1] - person.pose[1] < noticed_within:
