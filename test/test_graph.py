@@ -100,7 +100,7 @@ def test_the_console_shows_the_running_task_with_masks_and_stops_it(client, brow
         page.goto(f"http://127.0.0.1:{connections[0].laddr.port}")
         expect(page.locator("#views img:not(.stale)")).to_have_count(2, timeout=30_000)
         client.reset("unscrew")
-        goal = client.start_unscrewing()
+        goal = client.send(subtasks=["unscrew"])
         expect(page.locator("#running")).to_have_text("unscrew")
         view = np.frombuffer(page.request.get(f"{page.url}view?camera=wrist").body(), np.uint8)
         page.get_by_role("button", name="Stop").click()

@@ -1,7 +1,6 @@
 """Terminal steering: how familiar a state is to the next policy, and which chunk gets nearest."""
 
 import numpy as np
-from sklearn.neighbors import KDTree
 
 from skillweave_core.arrays import Floats
 from skillweave_core.kinematics import Kinematics
@@ -20,6 +19,8 @@ class StartStates:
     """
 
     def __init__(self, robot: Robot, states: Floats, settings: Steering) -> None:
+        from sklearn.neighbors import KDTree  # slow to import, and policy servers need none
+
         self._kinematics = Kinematics(robot)
         self._states = states
         features = self._features(states)

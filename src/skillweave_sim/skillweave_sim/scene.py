@@ -36,6 +36,11 @@ class Scene(ABC):
         self.data = data
         self.kinematics = Kinematics(robot)
 
+    @property
+    def joints(self) -> Floats:
+        """The robot's measured angles."""
+        return np.array([self.data.joint(name).qpos[0] for name in self.robot.joint_names])
+
     @staticmethod
     @abstractmethod
     def build(spec: mujoco.MjSpec) -> None:

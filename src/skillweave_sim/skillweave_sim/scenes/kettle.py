@@ -47,11 +47,6 @@ class KettleScene(Scene):
         self._lid = data.joint("lid").qpos
 
     @property
-    def joints(self) -> Floats:
-        """The robot's measured angles."""
-        return np.array([self.data.joint(name).qpos[0] for name in self.robot.joint_names])
-
-    @property
     def kettle(self) -> Floats:
         """The middle of the kettle's bottom, in the base frame."""
         return np.array(self._kettle_pose[:3])

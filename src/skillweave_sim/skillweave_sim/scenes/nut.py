@@ -65,8 +65,7 @@ class NutScene(Scene):
 
     def succeeded(self, subtask: str) -> bool:
         if subtask == "reach":
-            joints = np.array([self.data.joint(name).qpos[0] for name in self.robot.joint_names])
-            offset = self.grip.pose(joints)[:3] - self.nut
+            offset = self.grip.pose(self.joints)[:3] - self.nut
             in_line = np.linalg.norm(offset[:2]) < OVER_RADIUS
             return bool(in_line and OVER_HEIGHT[0] < offset[2] < OVER_HEIGHT[1])
         in_hand = self.touching("nut", self.robot.hand.mount.link)
