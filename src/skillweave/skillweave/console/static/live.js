@@ -67,7 +67,7 @@ function watchCamera(camera) {
   const [figure, image] = [make("figure"), make("img", "", "stale")];
   figure.append(image, make("figcaption", camera, "hint"));
   byId("views").append(figure);
-  repeat(66, async () => {
+  repeat(100, async () => {
     if (document.hidden || byId("live").hidden) return;
     const reply = await fetch(`/view?${new URLSearchParams({ camera })}`).catch(() => null);
     image.classList.toggle("stale", reply?.status !== 200);
