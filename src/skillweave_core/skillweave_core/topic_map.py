@@ -2,18 +2,22 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, WrapValidator
 
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot, Topic
-from skillweave_core.settings import ANY_CASE, ONE_OR_MORE, Name, Settings, load_yaml
+from skillweave_core.settings import ONE_OR_MORE, Name, Settings, load_yaml
 
 TOPIC_MAP_FILE = "topics.yaml"
 LEVELS_SEARCHED = 3  # from an episode up to its task's folder
 
 
+MEASURED = "measured"  # in place of the commands' topics
+TopicOrMeasured = Annotated[
+    Topic, WrapValidator(lambda v, check: MEASURED if str(v).lower() == MEASURED else check(v))
+]
 Topics = Annotated[tuple[Topic, ...], ONE_OR_MORE]
 
 
@@ -24,7 +28,7 @@ class TopicMap(Settings):
 
     cameras: dict[Name, Topic] = Field(default_factory=dict)
     joint_states: Topics = ()
-    joint_commands: Annotated[Literal["measured"], ANY_CASE] | Topics = ()
+    joint_commands: Annotated[tuple[TopicOrMeasured, ...], ONE_OR_MORE] = ()
     joints: dict[str, str] = Field(default_factory=dict)
     hand_zero: float = 0.0  # what the bags give for a finger joint at zero, in radians
 
@@ -44,7 +48,7 @@ class TopicMap(Settings):
         }
         states, commands = robot.topics.joint_states, robot.topics.joint_commands
         sources[states] = choose(states, self.joint_states)
-        if self.joint_commands == "measured":
+        if self.joint_commands == (MEASURED,):
             sources[commands] = (commands,) if commands in recorded else sources[states]
         else:
             sources[commands] = choose(commands, self.joint_commands)
