@@ -68,8 +68,8 @@ def write_humble(path, messages):
     return path
 
 
-def write_own(path, messages):
-    with writing_episode(path, {"modality": "teleop"}) as episode:
+def write_own(path, messages, **notes):
+    with writing_episode(path, {"modality": "teleop", **notes}) as episode:
         for message in messages:
             episode.write_message(*message)
     return path
@@ -295,6 +295,19 @@ def test_rests_at_either_end_are_neither_a_frozen_camera_nor_training_data(robot
         write_bag(folder.episode("reach", index), driven)
     data = DatasetSource(folder, "reach", robot, [], 16, timing).load()
     assert data.remaining_s[data.position == 0] == pytest.approx([2.45] * 2, abs=0.1)
+
+
+def test_a_correction_teaches_no_waiting_and_no_start_state(robot, tmp_path):
+    folder, messages = TaskFolder(tmp_path), streams(robot, 8)
+    for topic, time, message in messages:
+        if topic not in robot.cameras.values():
+            driven = np.interp(time - EPOCH, [2, 3, 6, 8], [0, 1, 1, 3])
+            message.position = angles(robot, driven)
+    for index in range(2):
+        write_own(folder.episode("reach", index), messages, correction="yes")
+    data = DatasetSource(folder, "reach", robot, [], 16, load_preset("cpu").timing).load()
+    assert data.remaining_s[0] == pytest.approx(3.2, abs=0.2) and not data.is_start.any()
+    assert np.ptp(data.future[data.remaining_s > 0.5], axis=1).max(axis=1).min() > 0.03
 
 
 def test_inspect_reads_any_bag_and_finds_a_data_sets_outliers(skillweave, robot, tmp_path):

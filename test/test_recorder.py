@@ -177,6 +177,7 @@ def test_a_mishap_costs_only_the_last_second_of_the_take(project, tmp_path, mish
     (saved,), (recovered,) = (later.folder.episodes("reach", s) for s in ("episodes", "excluded"))
     assert later.frames(saved) == 30 and later.frames(recovered) >= 90
     assert "recovered" in later.recorder.message
+    assert bag_notes(recovered) == {"modality": "teleop", "interrupted": "yes"}
     with Reader(recovered) as whole:
         assert whole.message_count >= 360
     later.do("start", 1, "save")

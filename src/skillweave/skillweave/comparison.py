@@ -13,6 +13,7 @@ from skillweave.labelling import Labeller
 from skillweave.project import Project
 from skillweave.report.comparison import Row, write_comparison
 from skillweave.results import interval
+from skillweave_collect.labelling.episodes import TRUE_MASKS
 from skillweave_core.files import MASK_PREDICTOR, fingerprint, staged
 from skillweave_core.task import Subtask
 from skillweave_policy.preset import Preset
@@ -42,13 +43,17 @@ class Comparison:
             find_pretrained(self.preset.training.pretrained)  # fail before the long work
         collect(self.project, self.project.subtasks(None), demonstrations, DATA_SEED)
         variants = {name: self._variant(name) for name in ("mask", "mask_paper", "raw", "inpaint")}
-        Labeller(variants["inpaint"]).run()
+        usual, own = self.project.folder.all_masks, variants["mask"].folder.all_masks
+        if usual.exists() and not own.exists():  # those that are true need not be made again
+            with staged(own) as draft:
+                shutil.copytree(usual, draft)
+        Labeller(variants["inpaint"], TRUE_MASKS).run()
         tables = {"Vision": [*self._vision(variants)]}
         tables["Chaining"] = [*self._chaining(variants["mask"], "our", own_rule=True)]
         tables["Chaining"] += self._chaining(variants["mask_paper"], "paper's", own_rule=False)
         if sweep:
             tables["Steering"] = [*self._sweep(variants["mask"])]
-        write_comparison(self.project.folder.comparison, self.project.task, self.seeds, tables)
+        write_comparison(self.project, self.preset, self.seeds, tables)
 
     def _variant(self, vision: str) -> Project:
         """The task with this vision mode wherever a person was in view."""
@@ -74,7 +79,8 @@ class Comparison:
         rules = {"naive chaining": {"enabled": False}, **PAPER_RULES}
         for name, settings in (rules | {"our steering": {}} if own_rule else rules).items():
             found = self._measured(variant, _steered(variant, settings))
-            efficiency = composition_efficiency(found["rate"], [part["rate"] for part in alone])
+            rates = [part["rate"] for part in alone]
+            efficiency = composition_efficiency(found["rate"], rates) if all(rates) else None
             yield Row(f"{whose} policies", name, **found, efficiency=efficiency)
 
     def _sweep(self, variant: Project) -> Iterator[Row]:

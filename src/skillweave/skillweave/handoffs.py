@@ -82,7 +82,9 @@ def check_handoffs(
 ) -> list[dict[str, Any]]:
     """`episodes` are the reports of `inspect`. A hand-off needs two of them on either side."""
     reports = defaultdict(list)
-    for report in episodes:
+    # In a folder of several tasks, others may have sub-tasks of the same name.
+    own = [report for report in episodes if project.task.name in Path(report["path"]).parts[-4:-3]]
+    for report in own or episodes:
         if report["usable"] and not report["cut_off"] and CORRECTION not in report["notes"]:
             reports[Path(report["path"]).parent.name].append(report)
     handoffs = [

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
-from skillweave_policy.sequencer import Decision, Outcome
+from skillweave_policy.sequencer import MAX_OBSERVATION_AGE_S, Decision, Outcome
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,12 @@ class Rollout:
     judged: bool = True
     frame_stamps: list[float] = field(default_factory=list)
     report: Path | None = None
+    taken_over: bool = False
 
     @property
     def succeeded(self) -> bool:
-        """Every sub-task was achieved, in turn."""
-        return all(self.achieved.values())
+        """Every sub-task was achieved, in turn and unaided."""
+        return all(self.achieved.values()) and not self.taken_over
 
     @property
     def ended(self) -> list[str]:
@@ -40,8 +41,9 @@ class Rollout:
     @property
     def frame_rate_hz(self) -> float:
         """Whole frames, masks included, that arrived per second."""
-        stamps = self.frame_stamps
-        return (len(stamps) - 1) / (stamps[-1] - stamps[0]) if len(stamps) > 1 else 0.0
+        gaps = np.diff(self.frame_stamps)
+        gaps = gaps[gaps < MAX_OBSERVATION_AGE_S] if self.taken_over else gaps  # less the pauses
+        return float(1 / gaps.mean()) if len(gaps) else 0.0
 
 
 def verdict(achieved: bool, judged: bool) -> str:
@@ -76,6 +78,7 @@ def run_summary(rollouts: Sequence[Rollout]) -> dict[str, Any]:
             {
                 "seed": rollout.seed,
                 "achieved": rollout.achieved if judged else None,
+                "taken_over": rollout.taken_over,
                 "code": rollout.outcome.code.name,
                 "message": rollout.outcome.message,
                 "report": str(rollout.report),

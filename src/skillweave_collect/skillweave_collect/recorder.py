@@ -82,8 +82,13 @@ class Recorder:
         return self._running is not None
 
     @property
+    def has_moved(self) -> bool:
+        """In the running take."""
+        return self._running is not None and self._running.has_moved
+
+    @property
     def modality(self) -> str:
-        return self._notes(self.subtask)["modality"]
+        return "teleop" if self._are_corrections else self.subtask.modality
 
     @property
     def count(self) -> int:
@@ -138,7 +143,8 @@ class Recorder:
             raise SkillWeaveError(f"Not started. {cause}")
         name = self.subtask.name
         episode = self._folder.episode(name, max(self._folder.used_indices(name), default=-1) + 1)
-        take = Take(self._folder.on_shelf(episode, "recording"), self._notes(self.subtask))
+        notes = {"modality": self.modality} | ({CORRECTION: "yes"} if self._are_corrections else {})
+        take = Take(self._folder.on_shelf(episode, "recording"), notes)
         self._running, self._just_saved = _Running(take, now, self._watch.commands), None
         self.tell(f"Recording {name}.")
 
@@ -163,7 +169,8 @@ class Recorder:
             self._redo_at = math.inf
             self.tell("The next take waits for you.")
             return
-        ended = self._end(now, {}) if self._running else self._just_saved
+        notes = {"interrupted": "yes"} if self._are_corrections else {}
+        ended = self._end(now, notes) if self._running else self._just_saved
         # Only the last take, so that a second tap on the pedal costs no good one.
         self._just_saved = None
         if ended is None or not ended.path.exists():
@@ -229,7 +236,7 @@ class Recorder:
     def _rescue(self, subtask: Subtask) -> None:
         for take in self._folder.episodes(subtask.name, "recording"):
             try:
-                holds_anything = rescue(take, self._notes(subtask))
+                holds_anything = rescue(take)
             except OSError as error:
                 self.tell(f"{take} is kept, but cannot be recovered yet: {error.strerror}.", True)
                 continue
@@ -242,11 +249,6 @@ class Recorder:
 
     def tell(self, message: str, failed: bool = False) -> None:
         self.message, self.failed = message, failed
-
-    def _notes(self, subtask: Subtask) -> dict[str, str]:
-        if self._are_corrections:
-            return {"modality": "teleop", CORRECTION: "yes"}
-        return {"modality": subtask.modality}
 
 
 def require_modality(folder: TaskFolder, subtask: Subtask) -> None:

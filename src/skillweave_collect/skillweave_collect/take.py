@@ -1,5 +1,6 @@
 """One recording in progress, written on its own thread, and its rescue after a crash."""
 
+import json
 import os
 import shutil
 import threading
@@ -15,6 +16,7 @@ from skillweave_core.errors import SkillWeaveError
 
 FLUSH_S = 0.25  # the most that a crash costs
 MAX_WAITING_RECORDS = 4000  # about ten seconds
+NOTES_FILE = "notes.json"  # until the bag has its metadata
 
 
 class Take:
@@ -23,6 +25,7 @@ class Take:
     def __init__(self, path: Path, notes: dict[str, str]) -> None:
         self.path = path
         self._writer = EpisodeWriter(path, notes)
+        (path / NOTES_FILE).write_text(json.dumps(notes))
         self._waiting: Queue[Record] = Queue(MAX_WAITING_RECORDS)
         self._is_ending = self._has_overflowed = False
         self._error: OSError | None = None
@@ -53,6 +56,7 @@ class Take:
             with self._noting_failure():
                 self._writer.notes.update(notes)
                 self._writer.close()
+                (self.path / NOTES_FILE).unlink()
                 for path in (*self.path.iterdir(), self.path):
                     descriptor = os.open(path, os.O_RDONLY)
                     os.fsync(descriptor)
@@ -79,13 +83,15 @@ class Take:
                 self._writer.abandon()
 
 
-def rescue(unfinished: Path, notes: dict[str, str]) -> bool:
+def rescue(unfinished: Path) -> bool:
     """Turn what a crash left into a whole bag, in place. Return whether it held anything."""
     if (unfinished / "metadata.yaml").exists():
         return True
     whole = unfinished.parent / ".rescued" / unfinished.name
     shutil.rmtree(whole, ignore_errors=True)
-    count = 0
+    notes, count = {}, 0
+    with suppress(FileNotFoundError, ValueError):
+        notes = json.loads((unfinished / NOTES_FILE).read_bytes())
     with writing_episode(whole, notes | {"interrupted": "yes"}) as writer:
         with suppress(SkillWeaveError), open_bag(unfinished) as bag:
             for record in bag.records():
@@ -96,4 +102,5 @@ def rescue(unfinished: Path, notes: dict[str, str]) -> bool:
         for file in sorted(whole.iterdir(), key=lambda path: path.name == "metadata.yaml"):
             file.replace(unfinished / file.name)
     shutil.rmtree(whole.parent)
+    (unfinished / NOTES_FILE).unlink(missing_ok=True)
     return count > 0

@@ -24,7 +24,7 @@ class TaskFolder:
     """One task's demonstrations and all that is made from them."""
 
     root: Path
-    variant: str = ""  # names another set of policies from the same demonstrations
+    variant: str = ""  # names a set of policies that `compare` makes, with masks of its own
 
     @property
     def policies(self) -> Path:
@@ -51,8 +51,12 @@ class TaskFolder:
         return self.root / "prompts.yaml"
 
     @property
+    def all_masks(self) -> Path:
+        return (self.comparison if self.variant else self.root) / "masks"
+
+    @property
     def contact_sheet(self) -> Path:
-        return self.root / "masks" / "contact_sheet.html"
+        return self.all_masks / "contact_sheet.html"
 
     @property
     def hand_calibration(self) -> Path:
@@ -113,7 +117,7 @@ class TaskFolder:
         return note.read_text(encoding="utf-8") if note.exists() else "Excluded."
 
     def masks(self, episode: Path) -> Path:
-        return self.root / "masks" / episode.parent.name / f"{episode.name}.npz"
+        return self.all_masks / episode.parent.name / f"{episode.name}.npz"
 
     def _reason_file(self, episode: Path) -> Path:
         return self.on_shelf(episode, "excluded").with_name(f"{episode.name}.txt")

@@ -189,8 +189,9 @@ class StreamWatch:
 
     def _check_picture(self, topic: str, message: Message, received: float) -> None:
         data, latest, log = message.data.tobytes(), self._pictures[topic], self._logs[topic]
-        # Decoding one picture of each layout is enough, and cheap.
-        layout = (message.encoding, len(data)) if hasattr(message, "step") else (data[:2],)
+        # Decoding one picture of each layout is enough, and cheap. A cut-off JPEG ends differently.
+        is_raw = hasattr(message, "step")
+        layout = (message.encoding, len(data)) if is_raw else (data[:2], data[-2:])
         try:
             if layout != latest.readable_layout:
                 decode_image(message)

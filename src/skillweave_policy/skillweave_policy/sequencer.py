@@ -228,7 +228,7 @@ class Sequencer:
             )
 
     def stop(self, code: Code, message: str) -> None:
-        self.outcome = self.outcome or Outcome(code, message)
+        self.outcome = self.outcome or Outcome(code, " ".join([message, *self._remarks]))
 
     @property
     def _steers_this_stage(self) -> bool:
@@ -263,7 +263,7 @@ class Sequencer:
     def _end_stage(self, now: float, is_unfamiliar: bool) -> None:
         self._stage_began, self._terminal_since = now, None
         if len(self._stages) == 1:
-            self.stop(Code.FINISHED, " ".join(["Every sub-task ended.", *self._remarks]))
+            self.stop(Code.FINISHED, "Every sub-task ended.")
             return
         del self._stages[0]
         if is_unfamiliar:

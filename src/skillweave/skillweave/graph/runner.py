@@ -50,6 +50,7 @@ class RunnerNode(TaskNode):
         topics = recorded_topics(self.robot) | self._assembler.topic_types
         self.subscribe_to_records(topics, self._keep, QUEUE_DEPTH)
         self._status, self._heard_at = TaskStatus(), 0.0
+        self._taken_over = False
         self.create_subscription(TaskStatus, names.TASK_STATUS, self._heed, 1)
         self.create_subscription(SteeringState, names.STEERING_STATE, self._follow, 20)
 
@@ -78,6 +79,7 @@ class RunnerNode(TaskNode):
         self._stage.prepare(self.task.subtasks[0].name, seed)
         print(f"Running {self.task.name} with seed {seed}", flush=True)
         self._frames, self._decisions, self._achieved = [], [], {}
+        self._taken_over = False
         self._assembler = FrameAssembler(self.robot, self.task.masked_objects)
         self._take = Take(self._folder / f"rollout_{seed}", {"modality": "policy"})
 
@@ -98,7 +100,14 @@ class RunnerNode(TaskNode):
         stamps = [frame.stamp for frame in self._frames]
         outcome = Outcome(Code(result.code), result.message)
         return Rollout(
-            seed, self._steering, achieved, outcome, self._decisions, self._has_twin, stamps
+            seed,
+            self._steering,
+            achieved,
+            outcome,
+            self._decisions,
+            self._has_twin,
+            stamps,
+            taken_over=self._taken_over,
         )
 
     def _end_take(self, notes: dict[str, str]) -> None:
@@ -117,6 +126,7 @@ class RunnerNode(TaskNode):
 
     def _heed(self, status: Message) -> None:
         self._status, self._heard_at = status, self.now()
+        self._taken_over |= status.paused
 
     def _follow(self, message: Message) -> None:
         self._decisions.append(decision := decision_from(message))

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from skillweave_core.task import Task
+from skillweave.project import Project
+from skillweave_policy.preset import Preset
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,17 @@ class Row:
     efficiency: float | None = None
 
 
-def write_comparison(folder: Path, task: Task, seeds: range, tables: dict[str, list[Row]]) -> None:
+def write_comparison(
+    project: Project, preset: Preset, seeds: range, tables: dict[str, list[Row]]
+) -> None:
+    task, folder = project.task, project.folder.comparison
+    counts = ", ".join(f"{len(project.episodes([s]))} of {s.name}" for s in task.subtasks)
     lines = [
         f"# {task.name}",
         "",
-        f"{len(seeds)} rollouts each, from seed {seeds[0]}, in the twin.",
+        f"In the twin: {len(seeds)} rollouts each, from seed {seeds[0]}.",
     ]
+    lines += [f"Episodes: {counts}. The preset is in tables.json."]
     tables = {
         title: sorted(rows, key=lambda row: row.setting) for title, rows in tables.items() if rows
     }
@@ -38,7 +44,9 @@ def write_comparison(folder: Path, task: Task, seeds: range, tables: dict[str, l
         lines += ["|---" * 6 + "|", *map(_line, rows)]
     (folder / "tables.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
     content = {title.lower(): [asdict(row) for row in rows] for title, rows in tables.items()}
-    (folder / "tables.json").write_text(json.dumps(content, indent=1), encoding="utf-8")
+    (folder / "tables.json").write_text(
+        json.dumps(content | {"preset": preset.model_dump()}, indent=1), encoding="utf-8"
+    )
 
 
 def _line(row: Row) -> str:

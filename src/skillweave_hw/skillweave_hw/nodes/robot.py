@@ -29,7 +29,8 @@ class RobotNode(TaskNode, ABC):
         self._status = self.create_publisher(RobotStatus, names.ROBOT_STATUS, 10)
         self._health = Health(self)
         self._logged_cause = ""
-        self.create_subscription(JointTrajectory, self.robot.topics.joint_targets, self._follow, 1)
+        # Deep enough that one source's farewell is not overwritten by the next one's first targets.
+        self.create_subscription(JointTrajectory, self.robot.topics.joint_targets, self._follow, 8)
         self.create_service(
             CommandRobot,
             names.COMMAND_ROBOT,

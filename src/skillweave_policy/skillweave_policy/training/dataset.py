@@ -26,8 +26,9 @@ from skillweave_policy.planning import FAR_FROM_END_S
 from skillweave_policy.preset import Timing
 from skillweave_policy.training.inpainting import inpainted
 
-CACHE_VERSION = 5
+CACHE_VERSION = 6
 FINAL_REST_S = 0.4  # how much is kept of the wait between the last motion and the pedal
+LONGEST_WAIT_S = 0.15  # within a correction
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,9 @@ class DatasetSource:
         with open_bag(episode) as bag:
             rows = [self._row(frame, labels) for frame in Episode(bag, self.robot).frames()]
         stamps, images, masks, joints, commands = map(np.array, zip(*rows, strict=True))
+        if CORRECTION in bag.notes:
+            busy, stamps = _without_waits(stamps, commands, self.robot)
+            images, masks, joints, commands = (c[busy] for c in (images, masks, joints, commands))
         left_start, short_of_end = (
             np.flatnonzero((np.abs(commands - at_rest) > idle_motion(self.robot)).any(axis=1))
             for at_rest in commands[[0, -1]]
@@ -173,3 +177,17 @@ class DatasetSource:
                 pictures[camera] = inpainted(pictures[camera], person, size)
         images = stack_views(pictures, cameras, size)
         return frame.stamp, images, masks, frame.joints, frame.commands
+
+
+def _without_waits(stamps: Floats, commands: Floats, robot: Robot) -> tuple[list[int], Floats]:
+    """The frames to keep, and stamps that close the gaps.
+
+    In a correction, the robot waits for the operator just where the policy must learn to act.
+    """
+    kept, resting_at, since = [], commands[0], stamps[0]
+    for index, (stamp, command) in enumerate(zip(stamps, commands, strict=True)):
+        if (np.abs(command - resting_at) > idle_motion(robot)).any():
+            resting_at, since = command, stamp
+        if stamp - since < LONGEST_WAIT_S or stamp > stamps[-1] - FINAL_REST_S:
+            kept.append(index)
+    return kept, np.cumsum(np.diff(stamps, prepend=stamps[0])[kept])
