@@ -163,7 +163,8 @@ def is_bag(path: Path) -> bool:
 def storage_files(path: Path) -> list[Path]:
     """In the order recorded."""
     files = _present_files(path)
-    listed = [Path(str(name)).name for name in _metadata(path).get("relative_file_paths") or []]
+    names = _metadata(path).get("relative_file_paths")
+    listed = [Path(str(name)).name for name in names] if isinstance(names, list) else []
     present = {file.name.removesuffix(".zstd") for file in files}
     if missing := [name for name in listed if name.removesuffix(".zstd") not in present]:
         raise SkillWeaveError(f"{path} lacks its file {missing[0]}. Restore it.")
@@ -188,10 +189,10 @@ def _present_files(path: Path) -> list[Path]:
 
 
 def _metadata(path: Path) -> dict[str, Any]:
-    """Empty if it is missing or damaged."""
+    """With every value as text. Empty if it is missing or damaged."""
     with suppress(OSError, yaml.YAMLError, LookupError, TypeError, ValueError):
         if (path / "metadata.yaml").stat().st_size <= MAX_METADATA_BYTES:
-            content = yaml.load((path / "metadata.yaml").read_bytes(), yaml.CSafeLoader)
+            content = yaml.load((path / "metadata.yaml").read_bytes(), yaml.CBaseLoader)
             return dict(content["rosbag2_bagfile_information"])
     return {}
 
