@@ -1,0 +1,106 @@
+"""How a person does each part of the cube task. Finger vectors follow the robot file's order."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from skillweave_core.arrays import Floats
+from skillweave_sim.operator import Operator
+
+if TYPE_CHECKING:
+    from skillweave_sim.scenes.cube import CubeScene
+
+# The thumb opposes the gap between index and middle finger.
+OPEN = np.array([*[0.4, 0, 0.6, 0.5] * 3, 1.75, 0, -0.42, 0.6])
+CLOSED = np.array([0.85, 0.12, 0.75, 0.6, *[0.85, 0, 0.75, 0.6] * 2, 1.75, 0, -0.2, 1.1])
+# Still gripping, but with the cube drawn towards the palm, so that it has less far to slide.
+CURLED = np.array([*[0.65, 0, 1.0, 0.95] * 3, 1.75, 0, -0.42, 1.6])
+GRIP_POINT = np.array([0.023, -0.01, 0.165])  # in the tool frame
+
+# From the cube's centre to the grip pose that takes it. The hand leans forwards, which keeps the
+# open thumb well above the floor of the workspace.
+APPROACH = np.array([0, 0.002, 0.005, 0, 0.15, 0])
+# A grip pose, and the arm's angles near it. The fingers point along +y, so the external camera
+# looks in between thumb and index finger, and a demonstrator's arm passes beside the wrist camera.
+PALM_UP = np.array([0.55, 0.03, 0.39, -np.pi / np.sqrt(2), -np.pi / np.sqrt(2), 0])
+PALM_UP_ARM = np.array([0.7, 1.15, -0.75, 1.4, -1.95, 2.35, 2.25])
+TURN_OVER_S = 3.6
+
+# Key poses that push the cube round on the palm by about 130 degrees; a row for each digit.
+# CMA-ES found them, starting from OPEN with the cube's place, the palm's tilt, the pace and the
+# poses themselves perturbed. Each candidate was scored both when pushed by a demonstrator and when
+# its compliant goals were replayed by the motors alone. Fingers that overlapped were penalised.
+GAIT = np.array(
+    [
+        [
+            [-0.11, -0.78, 1.21, 1.22],
+            [0.53, 0.0, -0.34, 1.17],
+            [0.47, 0.89, 1.75, 1.01],
+            [1.77, -0.23, 0.14, 0.55],
+        ],
+        [
+            [-0.1, -1.0, 0.85, 0.6],
+            [1.39, 0.58, 0.76, 1.61],
+            [-0.22, 0.74, 0.83, 0.98],
+            [0.52, 0.54, 1.43, -0.06],
+        ],
+        [
+            [0.28, -0.76, 0.28, -0.02],
+            [1.43, 0.04, 1.25, 0.63],
+            [0.3, 0.43, 1.27, 0.46],
+            [0.24, -0.2, 0.51, 0.62],
+        ],
+        [
+            [0.11, -0.76, 1.78, 1.12],
+            [0.14, -0.4, -0.18, 0.44],
+            [1.23, -0.64, 1.07, 1.53],
+            [0.52, 0.92, 0.06, 1.25],
+        ],
+        [
+            [-0.01, -0.99, 0.33, 0.6],
+            [1.51, 0.2, 0.85, 0.15],
+            [1.01, 0.79, -0.3, 1.91],
+            [0.48, -0.23, 1.01, 0.75],
+        ],
+    ]
+).reshape(-1, len(OPEN))
+GAIT_SPEED = 0.8  # rad/s, of the joint that goes furthest; the motors alone manage about 1
+
+
+def grasp(scene: "CubeScene", person: Operator) -> Iterator[Floats]:
+    """Take the cube from above, turn the hand over, and let the cube slide onto the palm."""
+    goal = np.append(scene.cube + person.rng.normal(0, (0.002, 0.002, 0.001)), [0, 0, 0]) + APPROACH
+    yield from person.home_in(goal, OPEN, speed=0.18, tolerance=0.008, clearance=0.09)
+    yield from person.move(0.6, pose=goal, fingers=CLOSED)
+    yield from _turn_over(person)
+    yield from person.move(0.7, fingers=CURLED)
+    yield from person.move(1.1, fingers=OPEN)
+    yield from person.move(0.3)
+
+
+def _turn_over(person: Operator) -> Iterator[Floats]:
+    """Lift and turn at a steady rate: an eased stroke this short would outrun the wrist."""
+    start = person.pose
+    goal = PALM_UP + person.rng.normal(0, (0.008, 0.008, 0.005, 0.01, 0.01, 0.01))
+    time = np.linspace(0, 1, round(TURN_OVER_S / person.pace / person.period) + 2)[1:-1]
+    speeds = np.minimum(np.minimum(time, 1 - time), 0.15)
+    for share in speeds.cumsum() / speeds.sum():
+        person.pose = start + share * (goal - start)
+        # Rising early keeps the tilting hand off the table.
+        person.pose[2] += 0.6 * share * (1 - share) * (goal[2] - start[2])
+        yield person.intent()
+
+
+def rotate(scene: "CubeScene", person: Operator) -> Iterator[Floats]:
+    """Hold the palm level and lead the fingers through the gait.
+
+    No pose comes twice, so the joints alone tell what comes next and when it is over.
+    """
+    # Half a turn has two rotation vectors. Take the one that is near.
+    level = np.append(person.pose[:3], PALM_UP[3:] * np.sign(PALM_UP[3:] @ person.pose[3:]))
+    for key_pose in GAIT:
+        fingers = key_pose + person.rng.normal(0, 0.015, len(key_pose))
+        seconds = np.abs(fingers - person.fingers).max() / GAIT_SPEED
+        yield from person.move(seconds, level, fingers)
+    yield from person.move(0.3)
