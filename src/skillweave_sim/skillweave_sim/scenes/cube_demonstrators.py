@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 # The thumb opposes the gap between index and middle finger.
 OPEN = np.array([*[0.4, 0, 0.6, 0.5] * 3, 1.75, 0, -0.42, 0.6])
 CLOSED = np.array([0.85, 0.12, 0.75, 0.6, *[0.85, 0, 0.75, 0.6] * 2, 1.75, 0, -0.2, 1.1])
-# Still gripping, but with the cube drawn towards the palm, so that it has less far to slide.
-CURLED = np.array([*[0.65, 0, 1.0, 0.95] * 3, 1.75, 0, -0.42, 1.6])
 GRIP_POINT = np.array([0.023, -0.01, 0.165])  # in the tool frame
 
 # From the cube's centre to the grip pose that takes it. The hand leans forwards, which keeps the
@@ -25,7 +23,9 @@ APPROACH = np.array([0, 0.002, 0.005, 0, 0.15, 0])
 # looks in between thumb and index finger, and a demonstrator's arm passes beside the wrist camera.
 PALM_UP = np.array([0.55, 0.03, 0.39, -np.pi / np.sqrt(2), -np.pi / np.sqrt(2), 0])
 PALM_UP_ARM = np.array([0.7, 1.15, -0.75, 1.4, -1.95, 2.35, 2.25])
-TURN_OVER_S = 3.6
+TURN_SPEED = 0.88  # rad/s; much faster would outrun the wrist
+NEARLY_UP = 0.17  # rad left to turn when the hand begins to open
+OPENING_S = 1.1
 
 # Key poses that push the cube round on the palm by about 130 degrees; a row for each digit.
 # CMA-ES found them, starting from OPEN with the cube's place, the palm's tilt, the pace and the
@@ -69,26 +69,36 @@ GAIT_SPEED = 0.8  # rad/s, of the joint that goes furthest; the motors alone man
 
 
 def grasp(scene: "CubeScene", person: Operator) -> Iterator[Floats]:
-    """Take the cube from above, turn the hand over, and let the cube slide onto the palm."""
+    """Take the cube from above, turn the hand over, and let the cube fall onto the palm."""
     goal = np.append(scene.cube + person.rng.normal(0, (0.002, 0.002, 0.001)), [0, 0, 0]) + APPROACH
     yield from person.home_in(goal, OPEN, speed=0.18, tolerance=0.008, clearance=0.09)
     yield from person.move(0.6, pose=goal, fingers=CLOSED)
-    yield from _turn_over(person)
-    yield from person.move(0.7, fingers=CURLED)
-    yield from person.move(1.1, fingers=OPEN)
-    yield from person.move(0.3)
+    yield from _turn_over_and_open(person)
+    yield from person.move(0.25)
 
 
-def _turn_over(person: Operator) -> Iterator[Floats]:
-    """Lift and turn at a steady rate: an eased stroke this short would outrun the wrist."""
-    start = person.pose
-    goal = PALM_UP + person.rng.normal(0, (0.008, 0.008, 0.005, 0.01, 0.01, 0.01))
-    time = np.linspace(0, 1, round(TURN_OVER_S / person.pace / person.period) + 2)[1:-1]
-    speeds = np.minimum(np.minimum(time, 1 - time), 0.15)
-    for share in speeds.cumsum() / speeds.sum():
-        person.pose = start + share * (goal - start)
+def _turn_over_and_open(person: Operator) -> Iterator[Floats]:
+    """Steer to palm up by eye, and open while still settling: a policy stalls at a pause.
+
+    The aim is off until late in the turn, so that the demonstrations show how to correct it.
+    """
+    misjudged = person.rng.normal(0, (0.035, 0.045, 0.02, 0.06, 0.06, 0.06))
+    velocity = np.zeros(6)
+    opened = 0.0
+    while opened < 1:
+        error = PALM_UP - person.pose
+        angle_left = np.linalg.norm(error[3:])
+        if angle_left < 1:
+            misjudged *= 1 - 3 * person.period
         # Rising early keeps the tilting hand off the table.
-        person.pose[2] += 0.6 * share * (1 - share) * (goal[2] - start[2])
+        error[2] *= 1.5
+        wanted = 2.2 * (error + misjudged)
+        wanted /= max(1.0, np.linalg.norm(wanted[3:]) / TURN_SPEED)
+        velocity += 0.15 * (person.pace * wanted - velocity)
+        person.pose = person.pose + velocity * person.period
+        if opened or angle_left < NEARLY_UP:
+            opened = min(1.0, opened + person.pace * person.period / OPENING_S)
+            person.fingers = CLOSED + opened * (OPEN - CLOSED)
         yield person.intent()
 
 
