@@ -3,10 +3,11 @@
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.task import Task
 from skillweave_sim.scene import Scene
+from skillweave_sim.scenes.cube import CubeScene
 from skillweave_sim.scenes.kettle import KettleScene
 from skillweave_sim.scenes.nut import NutScene
 
-SCENES: dict[str | None, type[Scene]] = {"kettle": KettleScene, "nut": NutScene}
+SCENES: dict[str | None, type[Scene]] = {"cube": CubeScene, "kettle": KettleScene, "nut": NutScene}
 
 
 def scene_for(task: Task) -> type[Scene]:
