@@ -135,6 +135,8 @@ def test_sam3_runs_through_the_real_classes(mine, tmp_path):
         (np.s_[11:21, 11:21], None),
         (np.s_[60:70, 60:70], "jumps across the wrist view at 0.1 s"),
         (np.s_[10:40, 10:40], "suddenly changes size"),
+        (np.s_[:40, :40], None),
+        (np.s_[:0], "found in only 50%"),
         (np.s_[:, :], "fills"),
     ],
 )

@@ -8,7 +8,7 @@ import numpy as np
 from skillweave_core.arrays import Pixels
 from skillweave_core.masks import LabelledImage
 
-MIN_SEEN_SHARE = 0.5  # of the images of the camera that sees the sub-task's object most
+MIN_SEEN_SHARE = 0.8  # of the images of the camera that sees the sub-task's object most
 MAX_AREA = 0.7  # of the picture
 MIN_AREA = 0.002  # a mask smaller than this may rightly flicker
 MAX_GROWTH = 4.0  # from one image to the next
@@ -42,6 +42,9 @@ def _oddity(before: np.ndarray, now: np.ndarray) -> str:
         return "fills"
     if smaller > MIN_AREA and not (before & now).any():
         return "jumps across"
-    if larger > MAX_GROWTH * max(smaller, MIN_AREA):
+    # An object that enters or leaves the picture may do so quickly.
+    either = before | now
+    is_inside = smaller > 0 and not (either[[0, -1]].any() or either[:, [0, -1]].any())
+    if is_inside and larger > MAX_GROWTH * max(smaller, MIN_AREA):
         return "suddenly changes size in"
     return ""
