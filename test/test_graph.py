@@ -105,7 +105,7 @@ def test_the_console_shows_the_running_task_with_masks_and_stops_it(client, brow
         view = np.frombuffer(page.request.get(f"{page.url}view?camera=wrist").body(), np.uint8)
         page.get_by_role("button", name="Stop").click()
         result = client.result(goal.get_result_async()).result
-    assert result.code == ExecuteTask.Result.ROBOT_NOT_ENABLED
+    assert result.code == ExecuteTask.Result.ROBOT_NOT_ENABLED, result.message
     from_outline = np.abs(cv2.imdecode(view, cv2.IMREAD_COLOR_RGB) - np.array(COLOURS[0])).max(-1)
     assert (from_outline < 60).sum() > 100
 

@@ -1,5 +1,6 @@
 """A bag played into the graph."""
 
+import signal
 import time
 
 import numpy as np
@@ -19,7 +20,7 @@ from skillweave_core.ros.node import sensor_qos
 def bag(robot, tmp_path):
     """It also holds commands for some other robot."""
     foreign = [("/cmd_leap", EPOCH + 0.5, BAG_MESSAGES.joint_state(EPOCH, ["0"], np.ones(1)))]
-    return write_bag(tmp_path / "bag", sorted(streams(robot) + foreign, key=lambda m: m[1]))
+    return write_bag(tmp_path / "bag", sorted(streams(robot, 3) + foreign, key=lambda m: m[1]))
 
 
 def test_observations_come_again_with_fresh_stamps_and_no_commands(project, robot, bag):
@@ -38,18 +39,22 @@ def test_observations_come_again_with_fresh_stamps_and_no_commands(project, robo
         client.until(lambda: client.processes["player"].poll() == 0)
     assert not {"/cmd_leap", robot.topics.joint_targets} & set(topics) and len(frames) > 20
     assert abs(frames[-1].stamp - time.time()) < 60
-    np.testing.assert_array_equal(frames[-1].images["wrist"], picture(29 / 30))
-    np.testing.assert_allclose(frames[-1].joints, angles(robot, 29 / 30), atol=1e-5)
+    np.testing.assert_array_equal(frames[-1].images["wrist"], picture(89 / 30))
+    np.testing.assert_allclose(frames[-1].joints, angles(robot, 89 / 30), atol=1e-5)
 
 
 def test_when_asked_the_robot_goes_slowly_to_the_start_and_follows_the_commands(
     project, robot, bag
 ):
-    with client_of(robot, replay_graph(project, bag, None, [], Backend(), move=True)) as client:
+    nodes = replay_graph(project, bag, None, [], Backend(), move=True)
+    with client_of(robot, nodes, has_robot=False) as client:
+        client.processes["player"].send_signal(signal.SIGSTOP)  # until we can watch the robot
+        client.until(lambda: client.status)
+        client.processes["player"].send_signal(signal.SIGCONT)
         client.until(lambda: client.status.state == client.status.MOVING_TO_POSE)
         client.until(lambda: client.processes["player"].poll() is not None)
         assert client.processes["player"].returncode == 0
-        np.testing.assert_allclose(client.watch(3)[-1], angles(robot, 29 / 30 + 0.05), atol=0.02)
+        np.testing.assert_allclose(client.watch(3)[-1], angles(robot, 89 / 30 + 0.05), atol=0.02)
         assert client.status.state == client.status.ENABLED
 
 

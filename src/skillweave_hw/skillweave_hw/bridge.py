@@ -19,6 +19,7 @@ from skillweave_hw.hardware import DeviceError
 ARM_PERIOD, HAND_PERIOD = 1 / 100, 1 / 64
 # Counted in cycles, so that a pause of this process is not blamed on a device.
 MAX_SILENT_ARM_CYCLES, MAX_FAILED_HAND_CYCLES = 15, 3
+MAX_SILENT_IDLE_ARM_CYCLES = 100  # while nothing commands it, a hiccup does no harm
 HAND_HEALTH_CYCLES = 8
 
 
@@ -114,7 +115,8 @@ class Bridge:
         report, previous = self.arm.report, self._last_report
         self._last_report = report
         self._silent_arm_cycles = self._silent_arm_cycles + 1 if report is previous else 0
-        if self._silent_arm_cycles == MAX_SILENT_ARM_CYCLES:
+        patience = MAX_SILENT_IDLE_ARM_CYCLES if self._arm_mode is None else MAX_SILENT_ARM_CYCLES
+        if self._silent_arm_cycles == patience:
             self._stop_blind()
         is_adrift = self._arm_mode == Mode.TEACH and self.gate.state == State.STOPPED
         if is_adrift or (self._owes_halt and report is not previous):

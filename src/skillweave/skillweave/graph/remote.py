@@ -1,5 +1,6 @@
 """One request to the running graph: python -m skillweave.graph.remote COMMAND [VALUE]"""
 
+import atexit
 import sys
 
 import rclpy
@@ -23,6 +24,8 @@ def main() -> None:
 
     rclpy.init()
     node = rclpy.create_node("skillweave_remote")
+    atexit.register(rclpy.shutdown)
+    atexit.register(node.destroy_node)  # so that the graph need not find out that it has gone
     client = node.create_client(kind, service)
     if not client.wait_for_service(DISCOVERY_S):
         sys.exit(f"error: No graph offers {service} in this ROS_DOMAIN_ID. {remedy}")
