@@ -118,7 +118,12 @@ def client_of(robot, nodes, has_robot=True):
     try:
         with running(nodes) as processes:
             client = Client(robot, processes)
-            client.until(lambda: client.status or not has_robot, timeout_s=120)
-            yield client
+            try:
+                client.until(lambda: client.status or not has_robot, timeout_s=120)
+                yield client
+            finally:
+                # Shutting down would leave its publishers in the next test's graph until collected.
+                client.action.destroy()
+                client.node.destroy_node()
     finally:
         rclpy.shutdown()
