@@ -13,6 +13,7 @@ from torch.nn import functional
 # Standard deviations, in radians unless in metres.
 ARM_COMMAND_ERROR, HAND_ERROR = 0.004, 0.02
 POSTURE_ERROR = 0.03
+PACE_ERROR = 0.25  # of the way that the arm is committed to
 RELOCATION_M = 0.03
 # Time constants, in ticks, with which the chunk returns to the demonstration.
 COMMAND_RECOVERY, POSTURE_RECOVERY = 6, 10
@@ -32,7 +33,10 @@ class Motion:
 def with_stray_commands(motion: Motion, is_arm: Tensor) -> Motion:
     """The committed targets veer off and the chunk comes back. The fingers are misread, too."""
     spread = torch.where(is_arm.bool(), ARM_COMMAND_ERROR, HAND_ERROR)
-    error = (spread * torch.randn_like(motion.joints))[:, None]
+    # A policy that only ever saw the right pace copies its own, and runs away with any excess.
+    haste = PACE_ERROR * torch.randn_like(motion.joints[:, :1])
+    ahead = is_arm * (motion.committed[:, -1] - motion.joints)
+    error = (spread * torch.randn_like(motion.joints) + haste * ahead)[:, None]
     return Motion(
         motion.tool,
         motion.joints + HAND_ERROR * (1 - is_arm) * torch.randn_like(motion.joints),

@@ -23,7 +23,7 @@ APPROACH = np.array([0, 0.002, 0.005, 0, 0.15, 0])
 # looks in between thumb and index finger, and a demonstrator's arm passes beside the wrist camera.
 PALM_UP = np.array([0.55, 0.03, 0.39, -np.pi / np.sqrt(2), -np.pi / np.sqrt(2), 0])
 PALM_UP_ARM = np.array([0.7, 1.15, -0.75, 1.4, -1.95, 2.35, 2.25])
-TURN_SPEED = 0.88  # rad/s; much faster would outrun the wrist
+TURN_SPEED = 0.75  # rad/s; much faster would outrun the wrist
 NEARLY_UP = 0.17  # rad left to turn when the hand begins to open
 OPENING_S = 1.1
 
