@@ -14,7 +14,7 @@ from skillweave.project import Project
 from skillweave.rollout import Models
 from skillweave_core.kinematics import Kinematics
 from skillweave_policy.planning import PlanRequest
-from skillweave_policy.sequencer import load_stages
+from skillweave_policy.stages import load_stages
 from skillweave_policy.steering import predicted_endpoints
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.scenes import scene_for

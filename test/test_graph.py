@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import psutil
 import pytest
+import torch
 from action_msgs.msg import GoalStatus
 from playwright.sync_api import expect
 from sensor_msgs.msg import Joy
@@ -142,11 +143,12 @@ def test_an_operator_takes_over_and_the_correction_becomes_an_episode(client, pr
     assert len(data) > 60 and not data.is_start.any()
 
 
-def test_no_node_has_loaded_a_segmenter_or_the_hand_tracker(client):
+def test_no_node_has_loaded_torch_a_segmenter_or_the_hand_tracker(client):
     """transformers brings the compiled library of tokenizers with it."""
     processes = [psutil.Process(process.pid) for process in client.processes.values()]
     loaded = " ".join(part.path for process in processes for part in process.memory_maps())
-    assert "libtorch" in loaded and "/tokenizers/" not in loaded and "/mediapipe/" not in loaded
+    assert "onnxruntime" in loaded and "/tokenizers/" not in loaded and "/mediapipe/" not in loaded
+    assert "libtorch" not in loaded or torch.cuda.is_available()
 
 
 def test_every_socket_is_on_loopback(client):

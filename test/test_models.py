@@ -16,12 +16,21 @@ from skillweave_core.kinematics import Kinematics
 from skillweave_policy.cards import PolicyCard
 from skillweave_policy.inputs import tool_features
 from skillweave_policy.models.diffusion import Normaliser, PolicyNetwork
+from skillweave_policy.models.export import example_inputs
+from skillweave_policy.models.programs import programs_for
 from skillweave_policy.models.vision import attention_loss, mask_geometry
 from skillweave_policy.planning import PlanRequest
 from skillweave_policy.policy import Policy
 from skillweave_policy.storage import save_model
 from skillweave_policy.training.augment import painted_outside, shifted
 from skillweave_policy.training.mistakes import Motion, with_displaced_arm
+
+
+def eager_engines(folder, card, threads):
+    def engine(program):
+        return lambda *arrays: [each.numpy() for each in program(*map(torch.tensor, arrays))]
+
+    return [engine(program) for program in programs_for(card, folder)]
 
 
 @pytest.fixture(scope="module")
@@ -94,16 +103,35 @@ def test_a_displaced_arm_agrees_with_its_tool_pose_and_keeps_its_height(robot, s
     np.testing.assert_allclose(tool_features(kinematics, recovered)[3:], tool[0, 3:], atol=0.02)
 
 
-@pytest.mark.parametrize(("preset", "vision"), [("paper", "mask_paper"), ("cpu", "raw")])
-def test_other_presets_and_vision_modes_save_load_and_plan(
-    models, asked, robot, tmp_path, preset, vision
-):
-    settings = load_preset(preset)
+def test_the_paper_preset_saves_loads_and_plans(models, tmp_path):
+    settings = load_preset("paper")
     changes = {name: getattr(settings, name) for name in ("image_size", "model", "timing")}
-    card = models.policies["unscrew"].card.model_copy(update={**changes, "vision": vision})
+    card = models.policies["unscrew"].card.model_copy(update={**changes, "vision": "mask_paper"})
     save_model(tmp_path / "policy", card, PolicyNetwork(card))
-    plan = Policy(tmp_path / "policy", robot).plan(replace(asked, candidates=2))
-    assert plan.chunks.shape == (2, settings.timing.chunk_ticks, 23)
+    (planner,) = programs_for(card, tmp_path / "policy")
+    chunks, _, _ = planner(*example_inputs(card))
+    assert chunks.shape == (2, settings.timing.chunk_ticks, 23) and chunks.isfinite().all()
+
+
+@pytest.mark.parametrize("name", ["reach", "unscrew", "place"])
+@pytest.mark.parametrize("candidates", [1, 16])
+def test_the_engine_plans_as_torch_does(bundled, robot, asked, monkeypatch, name, candidates):
+    request = replace(asked, candidates=candidates)
+    fast = Policy(bundled / name, robot).plan(request)
+    monkeypatch.setattr("skillweave_policy.policy.open_engines", eager_engines)
+    eager = Policy(bundled / name, robot).plan(request)
+    np.testing.assert_allclose(fast.chunks, eager.chunks, atol=1e-4)
+    assert fast.remaining_s == pytest.approx(eager.remaining_s, abs=1e-4)
+    np.testing.assert_allclose(
+        *(plan.attention["wrist"] / 255 for plan in (fast, eager)), atol=0.005
+    )
+
+
+def test_the_engine_predicts_masks_as_torch_does(project, bundled, models, asked, monkeypatch):
+    monkeypatch.setattr("skillweave_policy.mask_predictor.open_engines", eager_engines)
+    eager = Models(project, bundled).masks(asked.images)["nut"]
+    for camera, mask in models.masks(asked.images)["nut"].items():
+        assert mask.any() and np.abs(mask.astype(int) - eager[camera]).max() <= 1
 
 
 def test_predicted_masks_match_the_true_ones(models, twin, cameras):
@@ -150,9 +178,10 @@ def test_a_policy_is_refused_by_name(bundled, robot, task, tmp_path):
     with pytest.raises(SkillWeaveError, match="object nut, but the task file has cup"):
         PolicyCard.load_for(task.subtasks[0].model_copy(update={"object": "cup"}), tmp_path, robot)
 
-    (folder / "weights.safetensors").write_bytes(b"damaged")
-    with pytest.raises(SkillWeaveError, match=r"weights\.safetensors is missing, damaged"):
-        Policy(folder, robot)
+    for weights in (b"damaged", (bundled / "mask-predictor/weights.safetensors").read_bytes()):
+        (folder / "weights.safetensors").write_bytes(weights)
+        with pytest.raises(SkillWeaveError, match=r"weights\.safetensors is missing, damaged"):
+            Policy(folder, robot)
     (folder / "model.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(SkillWeaveError, match="newer format"):
         Policy(folder, robot)

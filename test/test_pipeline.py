@@ -14,8 +14,8 @@ from skillweave.results import Rollout
 from skillweave_core.episode import read_frames
 from skillweave_core.masks import EpisodeMasks
 from skillweave_policy.cards import PolicyCard
+from skillweave_policy.outcomes import Code, Outcome
 from skillweave_policy.preset import Budget
-from skillweave_policy.sequencer import Code, Outcome
 from skillweave_policy.training import fit as fitting
 from skillweave_policy.training.dataset import DatasetSource
 from skillweave_policy.training.task import TaskTrainer
@@ -127,10 +127,10 @@ def test_a_comparison_measures_each_method_once_and_writes_its_tables(copy, monk
     comparison.run(2, sweep=True)
     assert {("inpaint", "finish", True), ("raw", "mask_paper", "paper", False)} <= set(measured)
     tables = (copy.folder.comparison / "tables.md").read_text()
+    assert "| unscrew, changed room | raw | 0% | 0% to 28% | unscrew: time limit (10) |" in tables
     assert (
-        "| unscrew, changed room | raw | 0% | 0% to 28% |  | unscrew: time limit (10) |" in tables
+        "| our policies | our steering, with objects | 100% | 72% to 100% | 100% | 0, 0 |" in tables
     )
-    assert "| our policies | our steering | 100% | 72% to 100% | 100% |" in tables
     count = len(measured)
     comparison.run(2, sweep=True)
     assert len(measured) == count

@@ -3,14 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillweave_core.frames import Frame
-from skillweave_core.task import Steering, Subtask
-from skillweave_policy.planning import Plan
-from skillweave_policy.preset import Timing
-from skillweave_policy.sequencer import Code, Sequencer, Stage
+from sequencer_bench import Bench
+from skillweave_core.task import Steering
+from skillweave_policy.inputs import whereabouts
+from skillweave_policy.outcomes import Code
 from skillweave_policy.steering import StartStates, predicted_endpoints
-
-TIMING = Timing(committed_ticks=4, chunk_ticks=12, replan_ticks=6)
 
 
 @given(st.integers(0, 2**31), st.integers(1, 8))
@@ -36,49 +33,29 @@ def test_the_score_is_smooth_where_roll_wraps_around(robot):
     assert 0 < left < 0.2 and right == pytest.approx(left, rel=0.05)
 
 
+def test_the_object_decides_which_start_states_count(robot):
+    sides = np.repeat([-1, 1], 10)[:, None]
+    starts = robot.home + 0.2 * sides * np.eye(23)[0]
+    views = np.array([0.5, 0.5, 0.1, np.nan, np.nan, 0]) + 0.3 * sides * np.eye(6)[0]
+    states = StartStates(robot, starts, Steering(), [views])
+    for own, other in ((0, -1), (-1, 0)):
+        fitting, misplaced = states.score(starts[[own, other]], views[own])
+        assert fitting == pytest.approx(0, abs=1e-4) and misplaced > 0.3
+    out_of_sight = np.array([np.nan, np.nan, 0] * 2)
+    assert 0.3 < states.score(starts[:1], out_of_sight) < np.inf
+
+
+def test_whereabouts_locate_a_box_and_give_an_empty_mask_no_place():
+    box = np.zeros((64, 64), np.uint8)
+    box[8:24, 40:56] = 255
+    found = whereabouts({"a": 0 * box, "b": box}, ["b", "a"])
+    np.testing.assert_allclose(found, [0.75, 0.25, 0.25, np.nan, np.nan, 0], atol=0.01)
+
+
 def test_pressing_fingers_are_expected_to_stop_short(robot):
     commands = robot.home + 0.1
     endpoint = predicted_endpoints(robot, commands[None], robot.home, commands)[0]
     np.testing.assert_allclose(endpoint, robot.home + robot.per_joint(arm=0.1, hand=0))
-
-
-class Bench:
-    """A perfect robot, and a policy whose candidates nudge joint 1 at random."""
-
-    def __init__(self, robot, steering=True, successor_at=0.15, **settings):
-        self.robot, self.now, self.joints = robot, 0.0, robot.home
-        self.requests, self.decisions, self.path = [], [], []
-        starts = robot.home + np.outer(successor_at + np.linspace(-0.02, 0.02, 9), np.eye(23)[0])
-        common = {"modality": "teleop", "object": "nut", "vision": "raw", "time_limit_s": 8}
-        first = Subtask(name="first", steering=Steering(threshold=0.3, **settings), **common)
-        stages = [
-            Stage(first, TIMING, StartStates(robot, starts, first.steering)),
-            Stage(Subtask(name="second", **common), TIMING, None),
-        ]
-        self.sequencer = Sequencer(robot, stages, self.now, steering, seed=0)
-
-    def frame(self):
-        return Frame(self.now, {}, self.joints, self.joints)
-
-    def plan(self, request, remaining_s):
-        nudges = np.random.default_rng(request.seed).normal(0, 0.003, request.candidates)
-        ramps = nudges[:, None, None] * np.arange(1, 13)[:, None] * np.eye(23)[0]
-        return Plan(request.committed[-1] + ramps, remaining_s, {})
-
-    def run(self, remaining_s=lambda now: 0.0, delay_ticks=0):
-        due = None
-        while self.sequencer.outcome is None:
-            if request := self.sequencer.observe(self.frame()):
-                self.requests.append(request)
-                due = len(self.path) + delay_ticks
-            if due == len(self.path):
-                plan = self.plan(self.requests[-1], remaining_s(self.requests[-1].stamp))
-                self.decisions.append(self.sequencer.accept(plan, self.now))
-            targets = self.sequencer.targets(self.now)
-            self.now += self.robot.period
-            self.joints = targets.at(self.now) if len(targets.times) else self.joints
-            self.path.append(self.joints)
-        return next((decision for decision in self.decisions if decision.ended), None)
 
 
 def test_steering_ends_a_subtask_among_the_next_ones_start_states(robot):
@@ -138,10 +115,11 @@ def test_a_plan_that_comes_far_too_late_is_not_played(robot):
 
 
 def test_a_frame_from_before_the_goal_does_not_pull_the_robot_back(robot):
-    sequencer, elsewhere = Bench(robot).sequencer, robot.home + 0.5
-    assert sequencer.observe(Frame(-0.1, {}, robot.home, robot.home)) is None
+    bench, elsewhere = Bench(robot), robot.home + 0.5
+    sequencer = bench.sequencer
+    assert sequencer.observe(bench.frame_at(-0.1, robot.home)) is None
     assert len(sequencer.targets(0).times) == 0
-    request = sequencer.observe(Frame(0.02, {}, elsewhere, elsewhere))
+    request = sequencer.observe(bench.frame_at(0.02, elsewhere))
     np.testing.assert_array_equal(request.committed, [elsewhere] * 4)
 
 
@@ -149,7 +127,7 @@ def test_after_a_takeover_nothing_from_before_it_is_played(robot):
     bench, elsewhere = Bench(robot), robot.home + 0.3
     sequencer = bench.sequencer
     sequencer.accept(bench.plan(sequencer.observe(bench.frame()), 2.0), 0.0)
-    overtaken = sequencer.observe(Frame(0.2, {}, robot.home, robot.home))
+    overtaken = sequencer.observe(bench.frame_at(0.2, robot.home))
     sequencer.pause(0.21)
     assert len(sequencer.targets(0.21).times) == 0
     sequencer.resume(0.22)
@@ -157,9 +135,9 @@ def test_after_a_takeover_nothing_from_before_it_is_played(robot):
     assert len(sequencer.targets(0.23).times) == 0 and not sequencer.is_driving(0.5)
 
     sequencer.pause(0.6)
-    assert sequencer.observe(Frame(50, {}, elsewhere, elsewhere)) is None
+    assert sequencer.observe(bench.frame_at(50, elsewhere)) is None
     sequencer.resume(60)
-    request = sequencer.observe(Frame(60.5, {}, elsewhere, elsewhere))
+    request = sequencer.observe(bench.frame_at(60.5, elsewhere))
     np.testing.assert_array_equal(request.committed, [elsewhere] * 4)
     assert sequencer.accept(bench.plan(request, 2.0), 60.5) and sequencer.outcome is None
 

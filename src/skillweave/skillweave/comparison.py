@@ -1,6 +1,5 @@
 """The paper's comparisons for one task: vision modes on guided sub-tasks, and ways of chaining."""
 
-import json
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,25 +7,47 @@ from pathlib import Path
 from typing import Any
 
 from skillweave.demonstrations import collect
-from skillweave.evaluation import composition_efficiency, failures, measure
+from skillweave.evaluation import composition_efficiency, first_failure, measure
 from skillweave.labelling import Labeller
 from skillweave.project import Project
 from skillweave.report.comparison import Row, write_comparison
-from skillweave.results import interval
 from skillweave_collect.labelling.episodes import TRUE_MASKS
 from skillweave_core.files import MASK_PREDICTOR, fingerprint, staged
+from skillweave_core.settings import Settings
 from skillweave_core.task import Subtask
 from skillweave_policy.preset import Preset
 from skillweave_policy.training.pretrained import find_pretrained
 from skillweave_policy.training.task import TaskTrainer
 
 DATA_SEED = 0  # for demonstrations and training, as in `pipeline`
-# The paper does not say when its terminal phase begins, so it gets both an early and a late one.
-PAPER_RULES: dict[str, dict[str, Any]] = {
-    "paper's steering, from 0.9 s": {"rule": "paper", "terminal_s": 0.9},
-    "paper's steering, from 0.3 s": {"rule": "paper", "terminal_s": 0.3},
+NO_RECOVERY, RETRYING = {"enabled": False}, {"enabled": True, "retries": 2}
+# Steering and recovery, over the task file's. The paper does not say when its terminal phase
+# begins, so it gets both an early and a late one.
+Method = tuple[dict[str, Any], dict[str, Any]]
+PUBLISHED: dict[str, Method] = {
+    "naive chaining": ({"enabled": False}, NO_RECOVERY),
+    **{
+        f"paper's steering, from {seconds} s": (
+            {"rule": "paper", "objects": False, "terminal_s": seconds},
+            NO_RECOVERY,
+        )
+        for seconds in (0.9, 0.3)
+    },
+}
+OURS: dict[str, Method] = {
+    "our steering, joints only": ({"objects": False}, NO_RECOVERY),
+    "our steering, with objects": ({"objects": True}, NO_RECOVERY),
+    "our steering, stopping at trouble": ({}, {"enabled": True, "retries": 0}),
+    "our steering, with two retries": ({}, RETRYING),
 }
 SWEEP = {"candidates": (1, 4, 16, 64), "neighbours": (1, 5, 20)}
+
+
+class Measurement(Settings):
+    """By seed, the first failure, or nothing for a success; and the seeds that had a retry."""
+
+    causes: dict[int, str]
+    retried: list[int]
 
 
 @dataclass(frozen=True)
@@ -49,8 +70,8 @@ class Comparison:
                 shutil.copytree(usual, draft)
         Labeller(variants["inpaint"], TRUE_MASKS).run()
         tables = {"Vision": [*self._vision(variants)]}
-        tables["Chaining"] = [*self._chaining(variants["mask"], "our", own_rule=True)]
-        tables["Chaining"] += self._chaining(variants["mask_paper"], "paper's", own_rule=False)
+        tables["Chaining"] = [*self._chaining(variants["mask"], "our", PUBLISHED | OURS)]
+        tables["Chaining"] += self._chaining(variants["mask_paper"], "paper's", PUBLISHED)
         if sweep:
             tables["Steering"] = [*self._sweep(variants["mask"])]
         write_comparison(self.project, self.preset, self.seeds, tables)
@@ -60,7 +81,10 @@ class Comparison:
         # Elsewhere, the paper's policies see raw pictures, and ours see masks.
         modes = {"kinesthetic": vision, "teleop": "raw" if vision == "mask_paper" else "mask"}
         task = self.project.task
-        subtasks = [s.model_copy(update={"vision": modes[s.modality]}) for s in task.subtasks]
+        subtasks = [
+            _changed(s, recovery=NO_RECOVERY).model_copy(update={"vision": modes[s.modality]})
+            for s in task.subtasks
+        ]
         folder = replace(self.project.folder, variant=vision)
         return replace(_with_subtasks(self.project, subtasks), folder=folder)
 
@@ -70,39 +94,58 @@ class Comparison:
                 if subtask.modality == "kinesthetic":
                     for room in ("usual room", "changed room"):
                         found = self._measured(variant, [subtask], room == "changed room")
-                        yield Row(f"{subtask.name}, {room}", vision, **found)
+                        yield Row(f"{subtask.name}, {room}", vision, found.causes)
 
-    def _chaining(self, variant: Project, whose: str, own_rule: bool) -> Iterator[Row]:
-        alone = [self._measured(variant, [subtask]) for subtask in variant.task.subtasks]
-        for subtask, found in zip(variant.task.subtasks, alone, strict=True):
-            yield Row(f"{whose} policies", f"{subtask.name} alone", **found)
-        rules = {"naive chaining": {"enabled": False}, **PAPER_RULES}
-        for name, settings in (rules | {"our steering": {}} if own_rule else rules).items():
-            found = self._measured(variant, _steered(variant, settings))
-            rates = [part["rate"] for part in alone]
-            efficiency = composition_efficiency(found["rate"], rates) if all(rates) else None
-            yield Row(f"{whose} policies", name, **found, efficiency=efficiency)
+    def _chaining(self, variant: Project, whose: str, methods: dict[str, Method]) -> Iterator[Row]:
+        setting, subtasks = f"{whose} policies", variant.task.subtasks
+        alone = [
+            Row(setting, f"{s.name} alone", self._measured(variant, [s]).causes) for s in subtasks
+        ]
+        yield from alone
+        rates = [row.rate for row in alone]
+        naive = self._chained(variant, PUBLISHED["naive chaining"])
+        for name, method in methods.items():
+            row = Row(setting, name, self._chained(variant, method), naive=naive)
+            efficiency = composition_efficiency(row.rate, rates) if all(rates) else None
+            yield replace(row, efficiency=efficiency)
 
     def _sweep(self, variant: Project) -> Iterator[Row]:
         for key, values in SWEEP.items():
             for value in values:
-                found = self._measured(variant, _steered(variant, {key: value}))
-                yield Row(key, str(value), **found)
+                yield Row(key, str(value), self._chained(variant, ({key: value}, NO_RECOVERY)))
+
+    def _chained(self, variant: Project, method: Method) -> dict[int, str]:
+        """Recovery changes nothing until it finds trouble, so other seeds are rolled out once."""
+        steering, recovery = method
+        chain = _chain(variant, method)
+        is_usual = [s.steering for s in chain] == [s.steering for s in variant.task.subtasks]
+        if recovery == RETRYING or not is_usual:
+            return self._measured(variant, chain).causes
+        retrying = self._measured(variant, _chain(variant, (steering, RETRYING)))
+        return retrying.causes | self._measured(variant, chain, only=retrying.retried).causes
 
     def _measured(
-        self, variant: Project, chain: Sequence[Subtask], changed_room: bool = False
-    ) -> dict[str, Any]:
-        models = self._trained(variant, chain)
-        key = fingerprint(models, chain, variant.robot, self.seeds, changed_room)
+        self,
+        variant: Project,
+        chain: Sequence[Subtask],
+        changed_room: bool = False,
+        only: Sequence[int] | None = None,
+    ) -> Measurement:
+        models, seeds = self._trained(variant, chain), self.seeds if only is None else only
+        key = fingerprint(models, chain, variant.robot, seeds, changed_room)
         kept = self.project.folder.comparison / "measured" / f"{key}.json"
+        if not seeds:
+            return Measurement(causes={}, retried=[])
         if not kept.exists():
             project, policies = _with_subtasks(variant, chain), variant.folder.policies
-            (rollouts,) = measure(project, policies, [chain], self.seeds, True, changed_room)
-            successes = [rollout.succeeded for rollout in rollouts]
-            found = {"rate": sum(successes) / len(successes), "interval": interval(successes)}
+            (rollouts,) = measure(project, policies, [chain], seeds, True, changed_room)
+            found = Measurement(
+                causes={r.seed: "" if r.succeeded else first_failure(r) for r in rollouts},
+                retried=[r.seed for r in rollouts if any(d.retry for d in r.decisions)],
+            )
             with staged(kept) as draft:
-                draft.write_text(json.dumps(found | {"failures": failures(rollouts)}))
-        return dict(json.loads(kept.read_text()))
+                draft.write_text(found.model_dump_json())
+        return Measurement.model_validate_json(kept.read_bytes())
 
     def _trained(self, variant: Project, chain: Sequence[Subtask]) -> list[Path]:
         """The folders of the models that this chain needs."""
@@ -125,9 +168,13 @@ def _with_subtasks(project: Project, subtasks: Sequence[Subtask]) -> Project:
     return replace(project, task=project.task.model_copy(update={"subtasks": tuple(subtasks)}))
 
 
-def _steered(project: Project, settings: dict[str, Any]) -> list[Subtask]:
+def _chain(project: Project, method: Method) -> list[Subtask]:
     """The last sub-task has nothing to steer towards, and ends the same way in every chain."""
-    *steered, last = project.task.subtasks
-    changed = [subtask.steering.model_copy(update=settings) for subtask in steered]
-    pairs = zip(steered, changed, strict=True)
-    return [*(subtask.model_copy(update={"steering": new}) for subtask, new in pairs), last]
+    (*steered, last), (steering, recovery) = project.task.subtasks, method
+    changed = [_changed(subtask, steering=steering, recovery=recovery) for subtask in steered]
+    return [*changed, _changed(last, recovery=recovery)]
+
+
+def _changed(subtask: Subtask, **sections: dict[str, Any]) -> Subtask:
+    parts = {name: getattr(subtask, name).model_copy(update=new) for name, new in sections.items()}
+    return subtask.model_copy(update=parts)

@@ -1,44 +1,35 @@
 """Success rates in the twin: each sub-task from its own resets, and the whole task."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from skillweave.project import Project
-from skillweave.results import Rollout, interval
+from skillweave.results import Rollout, commonest_first, interval
+from skillweave.rollout import Models, roll_out
 from skillweave.workers import in_parallel, worker_twin
 from skillweave_core.task import Subtask
-from skillweave_policy.sequencer import load_stages
 from skillweave_sim.scenes import scene_for
 
-if TYPE_CHECKING:
-    from skillweave.rollout import Models
-
-_models: dict[Path, "Models"] = {}
+_models: dict[Path, Models] = {}
 
 
 def measure(
     project: Project,
     policies: Path,
     chains: Sequence[Sequence[Subtask]],
-    seeds: range,
+    seeds: Sequence[int],
     steering: bool = True,
     changed_room: bool = False,
 ) -> list[list[Rollout]]:
     """For each chain of sub-tasks, its rollout for each seed."""
     scene_for(project.task)
-    load_stages(project.robot, project.task.subtasks, policies)  # refuse bad policies at once
+    Models(project, policies)  # refuse bad policies at once, and export them only once
     work = partial(_episode, project, policies, chains, steering, changed_room)
     return [list(runs) for runs in zip(*in_parallel(work, seeds, "evaluate"), strict=True)]
-
-
-def failures(rollouts: Sequence[Rollout]) -> dict[str, int]:
-    """How often each cause was the first, the commonest leading."""
-    return dict(Counter(_first_failure(r) for r in rollouts if not r.succeeded).most_common())
 
 
 def composition_efficiency(end_to_end: float, alone: Iterable[float]) -> float:
@@ -65,7 +56,7 @@ def evaluate(
             "end_to_end": interval(whole),
             "subtasks": {name: interval(successes) for name, successes in parts.items()},
         },
-        "failures": failures(chained),
+        "failures": commonest_first(first_failure(r) for r in chained if not r.succeeded),
         "episodes": episodes,
         "seed": seed,
         "steering": steering,
@@ -95,19 +86,16 @@ def _episode(
     changed_room: bool,
     seed: int,
 ) -> list[Rollout]:
-    # Imported here so that only the workers load torch.
-    from skillweave.rollout import Models, roll_out
-
     if policies not in _models:
         _models[policies] = Models(project, policies)
     twin, cameras = worker_twin(project.robot, scene_for(project.task), changed_room)
     rollouts = [
         roll_out(twin, cameras, _models[policies], chain, steering, seed) for chain in chains
     ]
-    return [replace(r, decisions=[d for d in r.decisions if d.ended]) for r in rollouts]
+    return [replace(r, decisions=[d for d in r.decisions if d.ended or d.retry]) for r in rollouts]
 
 
-def _first_failure(rollout: Rollout) -> str:
+def first_failure(rollout: Rollout) -> str:
     name = next(name for name, achieved in rollout.achieved.items() if not achieved)
     cause = "ended unachieved" if name in rollout.ended else rollout.outcome.code.name.lower()
     return f"{name}: {cause.replace('_', ' ')}"

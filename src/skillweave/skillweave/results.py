@@ -1,6 +1,7 @@
 """What came of rollouts, in the graph or out of it."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
-from skillweave_policy.sequencer import MAX_OBSERVATION_AGE_S, Decision, Outcome
+from skillweave_policy.outcomes import Decision, Outcome
+from skillweave_policy.sequencer import MAX_OBSERVATION_AGE_S
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,10 @@ def interval(successes: Sequence[bool]) -> list[float]:
     """The 95 % Wilson interval of a success rate."""
     bounds = binomtest(sum(successes), len(successes)).proportion_ci(method="wilson")
     return [round(float(bound), 3) for bound in bounds]
+
+
+def commonest_first(causes: Iterable[str]) -> dict[str, int]:
+    return dict(Counter(causes).most_common())
 
 
 def latency_ms(decisions: Sequence[Decision]) -> dict[str, float]:

@@ -12,7 +12,8 @@ from skillweave_core.task import Subtask
 from skillweave_policy.mask_predictor import MaskPredictor
 from skillweave_policy.planning import Plan, PlanRequest
 from skillweave_policy.policy import Policy
-from skillweave_policy.sequencer import Sequencer, load_stages
+from skillweave_policy.sequencer import Sequencer
+from skillweave_policy.stages import load_stages
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.twin import Twin
 
@@ -20,19 +21,20 @@ from skillweave_sim.twin import Twin
 class Models:
     """A task's policies and its mask predictor, loaded."""
 
-    def __init__(self, project: Project, folder: Path) -> None:
+    def __init__(self, project: Project, folder: Path, threads: int = 1) -> None:
         task, robot = project.task, project.robot
         self.folder = folder
-        self.policies = {s.name: Policy(folder / s.name, robot) for s in task.subtasks}
-        self._objects = task.masked_objects
+        load_stages(robot, task.subtasks, folder)  # the cards must fit the task file
+        self.policies = {s.name: Policy(folder / s.name, robot, threads) for s in task.subtasks}
         self._predictor = None
-        if self._objects:
-            self._predictor = MaskPredictor(folder / MASK_PREDICTOR, robot, self._objects)
+        if task.masked_objects:
+            self._predictor = MaskPredictor(
+                folder / MASK_PREDICTOR, robot, task.masked_objects, threads
+            )
 
     def masks(self, images: dict[str, Pixels]) -> dict[str, dict[str, Pixels]]:
         """Predicted masks, by object and then camera."""
-        found = {c: self._predictor.predict(c, images[c]) for c in images if self._predictor}
-        return {name: {camera: found[camera][name] for camera in found} for name in self._objects}
+        return self._predictor.masks(images) if self._predictor else {}
 
     def observe(self, twin: Twin, cameras: Cameras) -> Frame:
         """What the graph would assemble now."""

@@ -22,12 +22,25 @@ class Steering(Settings):
     enabled: bool = True
     # `paper` hands over on the score alone, whether or not the policy has finished.
     rule: Annotated[Literal["finish", "paper"], ANY_CASE] = "finish"
+    # Whether the score also counts where the cameras see the objects.
+    objects: bool = True
     terminal_s: float = Field(default=0.9, ge=0.3, le=1.2)
     candidates: int = Field(default=16, ge=1, le=MAX_CANDIDATES)
     neighbours: int = Field(default=5, ge=1, le=100)
     threshold: PositiveFloat | None = None
     quantile: float = Field(default=0.9, gt=0, le=1)
     horizon_s: float = Field(default=2.5, gt=0, le=60)
+
+
+class Recovery(Settings):
+    """When a sub-task counts as gone wrong, and how often it is then tried again."""
+
+    enabled: bool = True
+    stall_s: float = Field(default=3, ge=0.5, le=600)
+    lost_s: float = Field(default=3, ge=0.5, le=600)
+    far: float = Field(default=4, ge=1)  # times the steering threshold
+    retries: int = Field(default=0, ge=0, le=10)
+    rewind_s: float = Field(default=3, ge=0, le=30)
 
 
 class Subtask(Settings):
@@ -39,6 +52,7 @@ class Subtask(Settings):
     vision: Vision = "mask"
     time_limit_s: float = Field(default=30, gt=0, le=600)
     steering: Steering = Steering()
+    recovery: Recovery = Recovery()
 
     @property
     def uses_masks(self) -> bool:

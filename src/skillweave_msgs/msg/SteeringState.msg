@@ -6,6 +6,8 @@ float64 remaining_s
 bool terminal
 # The sub-task ended here, and the plan was not played.
 bool ended
+# Empty, or why the robot now goes back to try the sub-task again.
+string retry
 # The measured state's distance to the successor's start states. NaN without a successor.
 float64 score
 float64 threshold

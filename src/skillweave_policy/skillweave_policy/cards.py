@@ -16,6 +16,13 @@ FORMAT_VERSION = 1
 CARD_FILE, WEIGHTS_FILE = "model.json", "weights.safetensors"
 
 
+def damaged_weights(folder: Path) -> SkillWeaveError:
+    return SkillWeaveError(
+        f"{folder / WEIGHTS_FILE} is missing, damaged or from another model. Restore it, or run "
+        "`skillweave train`."
+    )
+
+
 class Embodiment(Settings):
     """What a model assumes of the robot."""
 
@@ -78,6 +85,8 @@ class PolicyCard(Card):
     timing: Timing
     # The measured joints at the start of each demonstration.
     start_states: list[list[float]] = Field(min_length=2)
+    # If the policy uses masks: by object, its `whereabouts` at each of those starts.
+    start_views: dict[str, list[list[float | None]]] = Field(default_factory=dict)
 
     @property
     def uses_masks(self) -> bool:

@@ -1,21 +1,19 @@
 """Running sub-tasks one after another, from observations alone. Times are in seconds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from enum import IntEnum
-from pathlib import Path
 
 import numpy as np
 
-from skillweave_core.arrays import Floats, Pixels
+from skillweave_core.arrays import Floats
 from skillweave_core.frames import Frame
 from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
 from skillweave_core.task import Subtask
-from skillweave_policy.cards import PolicyCard
+from skillweave_policy.outcomes import Code, Decision, Outcome
 from skillweave_policy.planning import Plan, PlanRequest
-from skillweave_policy.preset import Timing
-from skillweave_policy.steering import StartStates, predicted_endpoints
+from skillweave_policy.recovery import Attempt, failed_hand_off
+from skillweave_policy.stages import Stage
+from skillweave_policy.steering import predicted_endpoints
 
 # Against the policy's estimate of the time left: when its terminal phase proves to have been a
 # false alarm, and when it has finished.
@@ -23,61 +21,9 @@ FALSE_ALARM_S, FINISHED_S = 1.5, 0.3
 # Beyond these, the robot is stopped.
 MAX_OBSERVATION_AGE_S, MAX_PLAN_WAIT_S = 0.5, 2.0
 HAND_BACK_S = 0.5  # for teleoperation to let go, before the policy drives again
-
-
-class Code(IntEnum):
-    """Why a task ended. The values are those of the ExecuteTask action."""
-
-    FINISHED = 0
-    CANCELLED = 1
-    TIME_LIMIT = 2
-    STALE_OBSERVATION = 3
-    POLICY_FAILED = 4
-    BAD_GOAL = 5
-    ROBOT_NOT_ENABLED = 6
-
-
-@dataclass(frozen=True)
-class Outcome:
-    code: Code
-    message: str
-
-
-@dataclass(frozen=True)
-class Stage:
-    """A sub-task, and the start states of its successor if it has one."""
-
-    subtask: Subtask
-    timing: Timing
-    successor: StartStates | None
-
-
-@dataclass(frozen=True)
-class Decision:
-    """What was made of one plan. Without a successor, the score and threshold are NaN."""
-
-    stamp: float
-    subtask: str
-    remaining_s: float
-    terminal: bool
-    ended: bool
-    score: float
-    threshold: float
-    candidate_scores: Floats
-    latency_s: float
-    attention: dict[str, Pixels]
-
-
-def load_stages(robot: Robot, subtasks: Sequence[Subtask], policies: Path) -> list[Stage]:
-    cards = [PolicyCard.load_for(subtask, policies, robot) for subtask in subtasks]
-    successors = [
-        StartStates(robot, np.array(card.start_states), subtask.steering)
-        for subtask, card in zip(subtasks, cards[1:], strict=False)
-    ]
-    return [
-        Stage(subtask, card.timing, successor)
-        for subtask, card, successor in zip(subtasks, cards, [*successors, None], strict=True)
-    ]
+REMEDY = (
+    "The robot holds. Set the scene right and run it again, or see `recovery` in the task file."
+)
 
 
 def _no_path(robot: Robot) -> JointTargets:
@@ -101,21 +47,19 @@ class Sequencer:
         self._steering = steering
         self._seeds = np.random.default_rng(seed)
         self._path = _no_path(robot)
-        self._observed_at = self._stage_began = self._next_plan_at = now
+        self._observed_at = self._next_plan_at = now
         self._terminal_since: float | None = None
+        self._attempt = self._new_attempt(now)
+        self._retries = 0
         self._planning_from: Frame | None = None
         self._late_plans = 0
         self._remarks: list[str] = []
-        self._paused_at: float | None = None
+        self.is_paused = False
         self._driving_from = now
 
     @property
     def subtask(self) -> Subtask:
         return self._stages[0].subtask
-
-    @property
-    def is_paused(self) -> bool:
-        return self._paused_at is not None
 
     def is_driving(self, now: float) -> bool:
         """False while the robot is an operator's, and must get no targets from here at all."""
@@ -123,14 +67,15 @@ class Sequencer:
 
     def pause(self, now: float) -> None:
         if not self.is_paused:
-            self._paused_at = now
+            self.is_paused = True
             self._remarks.append(f"The operator took over in {self.subtask.name}.")
 
     def resume(self, now: float) -> None:
         """The sub-task carries on from wherever the robot now is, with its whole time limit."""
         if self.is_paused:
-            self._paused_at = self._terminal_since = None
-            self._driving_from = self._stage_began = self._next_plan_at = now + HAND_BACK_S
+            self.is_paused = False
+            self._driving_from = self._next_plan_at = now + HAND_BACK_S
+            self._attempt = self._new_attempt(self._driving_from)
             self._path = _no_path(self._robot)
 
     def wants_plan(self, now: float) -> bool:
@@ -148,7 +93,8 @@ class Sequencer:
         if self._path.times[-1] < frame.stamp:
             self._path = JointTargets.single(frame.stamp, frame.commands)
         self._planning_from = frame
-        self._next_plan_at = frame.stamp + timing.replan_ticks * self._robot.period
+        self._attempt.observe(frame)
+        self._next_plan_at = frame.stamp + self._replan_s
         return PlanRequest(
             subtask=subtask.name,
             stamp=frame.stamp,
@@ -178,7 +124,9 @@ class Sequencer:
         if stage.successor is not None:
             targets = plan.chunks[:, timing.replan_ticks - 1]
             endpoints = predicted_endpoints(self._robot, targets, frame.joints, frame.commands)
-            scores = stage.successor.score(np.vstack([frame.joints, endpoints]))
+            scores = stage.successor.score(
+                np.vstack([frame.joints, endpoints]), stage.view(frame, self._robot)
+            )
             score, scores, threshold = float(scores[0]), scores[1:], stage.successor.threshold
 
         terminal = self._terminal_since is not None
@@ -187,7 +135,13 @@ class Sequencer:
         # The last committed target is repeated, in case the old path ran out before it.
         times = times[timing.committed_ticks - 1 :]
         join = self._path.at(times[:1])
-        if ended:
+        trouble, retry = self._trouble(frame.stamp, ended, score, threshold), ""
+        if trouble and self._retries < stage.subtask.recovery.retries:
+            ended, retry = False, trouble.message
+            self._go_back(max(times[0], now), retry)
+        elif trouble:
+            self.stop(trouble.code, f"{trouble.message} {REMEDY}")
+        elif ended:
             self._path = self._path.then(JointTargets(times[:1], join))
             self._end_stage(frame.stamp, is_unfamiliar=score > threshold)
         elif now > times[timing.replan_ticks]:
@@ -203,6 +157,7 @@ class Sequencer:
             remaining_s=plan.remaining_s,
             terminal=terminal,
             ended=ended,
+            retry=retry,
             score=score,
             threshold=threshold,
             candidate_scores=scores,
@@ -228,6 +183,8 @@ class Sequencer:
             )
 
     def stop(self, code: Code, message: str) -> None:
+        if self._late_plans and code in (Code.TIME_LIMIT, Code.STALLED):
+            message += f" {self._late_plans} plans came too late to play: free up the computer."
         self.outcome = self.outcome or Outcome(code, " ".join([message, *self._remarks]))
 
     @property
@@ -238,6 +195,10 @@ class Sequencer:
     @property
     def _is_steering(self) -> bool:
         return self._steers_this_stage and self._terminal_since is not None
+
+    @property
+    def _replan_s(self) -> float:
+        return self._stages[0].timing.replan_ticks * self._robot.period
 
     def _ticks_after(self, stamp: float, count: int) -> Floats:
         return stamp + self._robot.period * np.arange(1, count + 1)
@@ -260,20 +221,40 @@ class Sequencer:
             return is_familiar
         return remaining_s < FINISHED_S and (is_familiar or not self._steers_this_stage)
 
+    def _new_attempt(self, now: float) -> Attempt:
+        self._terminal_since = None
+        return Attempt(self._robot, self.subtask, self._replan_s, now)
+
+    def _trouble(self, now: float, ended: bool, score: float, threshold: float) -> Outcome | None:
+        if not self.subtask.recovery.enabled:
+            return None
+        if ended and len(self._stages) > 1:
+            return failed_hand_off(self.subtask, self._stages[1].subtask.name, score, threshold)
+        # An ending may well be still, or hide its object.
+        return self._attempt.trouble(now) if self._terminal_since is None else None
+
+    def _go_back(self, start: float, cause: str) -> None:
+        """Retrace the latest motion, no faster than it was made, and then try again."""
+        way = np.vstack([self._path.at(start), self._attempt.way_back()])
+        times = start + self._replan_s * np.arange(len(way))
+        self._path = self._path.then(JointTargets(times, way))
+        self._next_plan_at = times[-1] + self._replan_s
+        self._attempt = self._new_attempt(self._next_plan_at)
+        self._retries += 1
+        self._remarks.append(f"{cause} It was tried again.")
+
     def _end_stage(self, now: float, is_unfamiliar: bool) -> None:
-        self._stage_began, self._terminal_since = now, None
         if len(self._stages) == 1:
             self.stop(Code.FINISHED, "Every sub-task ended.")
             return
         del self._stages[0]
+        self._attempt, self._retries = self._new_attempt(now), 0
         if is_unfamiliar:
             name = self.subtask.name
             self._remarks.append(f"{name} began with its score above the threshold.")
 
     def _check_time_limit(self, now: float) -> None:
         subtask = self.subtask
-        if now - self._stage_began > subtask.time_limit_s:
+        if now - self._attempt.began > subtask.time_limit_s:
             message = f"{subtask.name} did not end within its limit of {subtask.time_limit_s:g} s."
-            if self._late_plans:
-                message += f" {self._late_plans} plans came too late to play: free up the computer."
             self.stop(Code.TIME_LIMIT, message)

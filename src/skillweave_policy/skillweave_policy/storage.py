@@ -1,15 +1,17 @@
 """Saving and loading models: a JSON card and safetensors weights, so loading runs no code."""
 
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
 
-from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import staged
-from skillweave_policy.cards import CARD_FILE, WEIGHTS_FILE, Card
+from skillweave_policy.cards import CARD_FILE, WEIGHTS_FILE, Card, damaged_weights
+
+Network = TypeVar("Network", bound=nn.Module)
 
 
 def best_device() -> torch.device:
@@ -31,18 +33,19 @@ def save_model(folder: Path, card: Card, network: nn.Module) -> None:
     tensors = {k: v.detach().cpu().contiguous() for k, v in (network.state_dict() | halves).items()}
     with staged(folder) as draft:
         draft.mkdir()
-        (draft / CARD_FILE).write_text(card.model_dump_json() + "\n", encoding="utf-8")
+        save_card(draft, card)
         (draft / WEIGHTS_FILE).write_bytes(save(tensors))
 
 
-def load_weights(folder: Path, network: nn.Module) -> None:
-    """Fill the network, and make it ready for inference on the best device."""
-    path = folder / WEIGHTS_FILE
+def save_card(folder: Path, card: Card) -> None:
+    with staged(folder / CARD_FILE) as draft:
+        draft.write_text(card.model_dump_json() + "\n", encoding="utf-8")
+
+
+def load_weights(folder: Path, network: Network) -> Network:
+    """Fill the network, and make it ready for inference."""
     try:
-        network.load_state_dict(load_file(path))
+        network.load_state_dict(load_file(folder / WEIGHTS_FILE))
     except (OSError, SafetensorError, RuntimeError) as error:
-        raise SkillWeaveError(
-            f"{path} is missing, damaged or from another model. Restore it, or run "
-            "`skillweave train`."
-        ) from error
-    network.eval().requires_grad_(False).to(best_device())
+        raise damaged_weights(folder) from error
+    return network.eval().requires_grad_(False)

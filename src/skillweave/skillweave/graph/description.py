@@ -12,9 +12,11 @@ from skillweave_collect.teleop.settings import Teleop
 from skillweave_core.bags import open_bag
 from skillweave_core.episode import Episode
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.files import MASK_PREDICTOR
 from skillweave_core.settings import load_yaml, validate
 from skillweave_core.task import Subtask
-from skillweave_policy.cards import PolicyCard
+from skillweave_policy.cards import Card, MaskPredictorCard, PolicyCard
+from skillweave_policy.engines import prepare_engines
 
 RESULTS_FILE = "results.json"
 MAX_SEED = 2**31
@@ -67,8 +69,12 @@ def execution_graph(
     """
     if not 0 <= seed < MAX_SEED:
         raise SkillWeaveError(f"Choose a seed from 0 to {MAX_SEED - 1}.")
-    for subtask in project.task.subtasks:
-        PolicyCard.load_for(subtask, policies, project.robot)
+    cards: list[Card] = [
+        PolicyCard.load_for(s, policies, project.robot) for s in project.task.subtasks
+    ]
+    if project.task.masked_objects:
+        cards.append(MaskPredictorCard.load(policies / MASK_PREDICTOR, project.robot))
+    prepare_engines(cards)
 
     def policy_node(name: str, module: str, **parameters: str) -> NodeSpec:
         module = f"skillweave_policy.nodes.{module}"

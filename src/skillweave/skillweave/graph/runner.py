@@ -26,7 +26,7 @@ from skillweave_core.messages import Message, recorded_topics
 from skillweave_core.ros import names
 from skillweave_core.ros.node import REPLY_S, START_UP_S, TaskNode, run_node
 from skillweave_policy.nodes.conversions import decision_from
-from skillweave_policy.sequencer import Code, Decision, Outcome
+from skillweave_policy.outcomes import Code, Decision, Outcome
 
 QUEUE_DEPTH = 30
 
@@ -130,6 +130,8 @@ class RunnerNode(TaskNode):
 
     def _follow(self, message: Message) -> None:
         self._decisions.append(decision := decision_from(message))
+        if decision.retry:
+            print(f"  {decision.retry} Going back to try again.", flush=True)
         if decision.ended and not self._has_twin:
             self._achieved[decision.subtask] = True
             print(f"  {decision.subtask}: {verdict(True, judged=False)}", flush=True)

@@ -1,26 +1,48 @@
 """A comparison's figures as Markdown tables, plots and JSON."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from skillweave.project import Project
+from skillweave.results import commonest_first, interval
 from skillweave_policy.preset import Preset
+
+JSON_KEYS = "setting", "method", "rate", "interval", "efficiency", "against_naive", "failures"
 
 
 @dataclass(frozen=True)
 class Row:
-    """A success rate from 0 to 1, with its 95 % interval, and how often each failure came first."""
+    """By seed, the first failure, or nothing for a success; `naive` is that of naive chaining."""
 
     setting: str
     method: str
-    rate: float
-    interval: list[float]
-    failures: dict[str, int]
+    causes: dict[int, str]
+    naive: dict[int, str] | None = None
     efficiency: float | None = None
+
+    @property
+    def rate(self) -> float:
+        return sum(not cause for cause in self.causes.values()) / len(self.causes)
+
+    @property
+    def interval(self) -> list[float]:
+        return interval([not cause for cause in self.causes.values()])
+
+    @property
+    def failures(self) -> dict[str, int]:
+        return commonest_first(filter(None, self.causes.values()))
+
+    @property
+    def against_naive(self) -> tuple[int, int] | None:
+        """How many seeds it won, and how many it lost."""
+        if self.naive is None:
+            return None
+        failed, naive = ({s for s in each if each[s]} for each in (self.causes, self.naive))
+        return len(naive - failed), len(failed - naive)
 
 
 def write_comparison(
@@ -40,21 +62,36 @@ def write_comparison(
     for title, rows in tables.items():
         _plot(rows, f"{task.name}: {title.lower()}", folder / f"{title.lower()}.png")
         lines += ["", f"## {title}", "", f"![]({title.lower()}.png)", ""]
-        lines += ["| | | Success | 95 % interval | Composition efficiency | Commonest failure |"]
-        lines += ["|---" * 6 + "|", *map(_line, rows)]
+        lines += _table(rows)
     (folder / "tables.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
-    content = {title.lower(): [asdict(row) for row in rows] for title, rows in tables.items()}
+    content = {
+        title.lower(): [{key: getattr(row, key) for key in JSON_KEYS} for row in rows]
+        for title, rows in tables.items()
+    }
     (folder / "tables.json").write_text(
         json.dumps(content | {"preset": preset.model_dump()}, indent=1), encoding="utf-8"
     )
 
 
-def _line(row: Row) -> str:
-    low, high = row.interval
-    efficiency = "" if row.efficiency is None else f"{row.efficiency:.0%}"
-    failure = next((f"{cause} ({count})" for cause, count in row.failures.items()), "")
-    cells = row.setting, row.method, f"{row.rate:.0%}", f"{low:.0%} to {high:.0%}", efficiency
-    return f"| {' | '.join([*cells, failure])} |"
+def _table(rows: list[Row]) -> list[str]:
+    columns = {
+        "Setting": [row.setting for row in rows],
+        "Method": [row.method for row in rows],
+        "Success": [f"{row.rate:.0%}" for row in rows],
+        "95 % interval": ["{:.0%} to {:.0%}".format(*row.interval) for row in rows],
+        "Composition efficiency": [
+            "" if row.efficiency is None else f"{row.efficiency:.0%}" for row in rows
+        ],
+        "Seeds won, lost against naive": [
+            "{}, {}".format(*row.against_naive) if row.against_naive else "" for row in rows
+        ],
+        "Commonest failure": [
+            next((f"{cause} ({count})" for cause, count in row.failures.items()), "")
+            for row in rows
+        ],
+    }
+    filled = [[title, "---", *cells] for title, cells in columns.items() if any(cells)]
+    return [f"| {' | '.join(cells)} |" for cells in zip(*filled, strict=True)]
 
 
 def _plot(rows: list[Row], title: str, path: Path) -> None:

@@ -14,7 +14,7 @@ from skillweave.results import Rollout, latency_ms, verdict
 from skillweave_core.frames import Frame
 from skillweave_core.robot import Robot
 from skillweave_core.task import Task
-from skillweave_policy.sequencer import Decision
+from skillweave_policy.outcomes import Decision
 
 
 @dataclass(frozen=True)

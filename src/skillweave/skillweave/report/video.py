@@ -13,7 +13,7 @@ from skillweave_core.arrays import Pixels
 from skillweave_core.drawing import outlined
 from skillweave_core.frames import Frame, resized
 from skillweave_core.task import Task
-from skillweave_policy.sequencer import Decision
+from skillweave_policy.outcomes import Decision
 
 TILE = 256
 

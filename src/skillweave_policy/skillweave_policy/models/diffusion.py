@@ -56,6 +56,7 @@ class PolicyNetwork(nn.Module):
     """
 
     is_arm: Tensor
+    levels: Tensor
 
     def __init__(self, card: PolicyCard) -> None:
         super().__init__()
@@ -101,6 +102,8 @@ class PolicyNetwork(nn.Module):
             clip_sample=False,
         )
         self.scheduler.set_timesteps(card.model.sampling_steps)
+        self.register_buffer("levels", self.scheduler.timesteps[:, None], persistent=False)
+        self._levels: list[int] = self.scheduler.timesteps.tolist()
 
     def state(self, tool: Tensor, joints: Tensor, committed: Tensor) -> Tensor:
         """Proprioception: where the robot is, where it is bound, and how fast."""
@@ -134,7 +137,7 @@ class PolicyNetwork(nn.Module):
 
     def sample(self, condition: Tensor, committed: Tensor, noise: Tensor) -> Tensor:
         """Turn noise (candidates, ticks, joints) into joint targets, for one observation."""
-        for level in self.scheduler.timesteps:
-            clean = self.unet(noise, level[None].to(noise.device), condition)
+        for step, level in enumerate(self._levels):
+            clean = self.unet(noise, self.levels[step], condition)
             noise = self.scheduler.step(clean, level, noise, return_dict=False)[0]
         return self.action_scale.undo(clean) + self.origin(committed)

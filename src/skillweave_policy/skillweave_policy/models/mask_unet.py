@@ -44,6 +44,7 @@ class _Unet(nn.Module):
 class MaskNetwork(nn.Module):
     def __init__(self, card: MaskPredictorCard) -> None:
         super().__init__()
+        self.card = card
         self.views = nn.ModuleList(
             _Unet(card.channels, len(card.objects)) for _ in card.embodiment.cameras
         )

@@ -11,8 +11,8 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.messages import Message, joint_positions, seconds
 from skillweave_core.robot import Robot
 from skillweave_core.ros.conversions import LIVE_MESSAGES, pack_array, views_from, views_message
+from skillweave_policy.outcomes import Decision
 from skillweave_policy.planning import Plan, PlanRequest
-from skillweave_policy.sequencer import Decision
 
 
 def request_message(request: PlanRequest, robot: Robot) -> Message:

@@ -3,7 +3,6 @@
 from functools import partial
 from pathlib import Path
 
-import torch
 from sensor_msgs.msg import Image
 
 from skillweave_core.files import MASK_PREDICTOR
@@ -17,7 +16,6 @@ from skillweave_policy.mask_predictor import MaskPredictor
 class MaskPredictorNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("mask_predictor")
-        torch.set_num_threads(1)  # the other nodes need their share of the cores
         folder = Path(self.setting("policies", str)) / MASK_PREDICTOR
         self._predictor = MaskPredictor(folder, self.robot, self.task.masked_objects)
         self._outputs = {

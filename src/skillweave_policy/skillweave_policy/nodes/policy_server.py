@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import torch
 from skillweave_msgs.srv import PlanChunks
 
 from skillweave_core.errors import SkillWeaveError
@@ -16,7 +15,6 @@ from skillweave_policy.policy import Policy
 class PolicyServerNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("policy_server")
-        torch.set_num_threads(1)  # the other nodes need their share of the cores
         self._subtask = self.task.subtask(self.setting("subtask", str))
         self._policy = Policy(Path(self.setting("policies", str)) / self._subtask.name, self.robot)
         for candidates in (1, self._subtask.steering.candidates):

@@ -19,7 +19,9 @@ from skillweave_core.ros import names
 from skillweave_core.ros.conversions import targets_message
 from skillweave_core.ros.node import TaskNode, run_node
 from skillweave_policy.nodes.conversions import decision_message, plan_from, request_message
-from skillweave_policy.sequencer import Code, Outcome, Sequencer, load_stages
+from skillweave_policy.outcomes import Code, Outcome
+from skillweave_policy.sequencer import Sequencer
+from skillweave_policy.stages import load_stages
 
 HEARTBEAT_S = 0.04  # how often targets are repeated, to feed the robot's watchdog
 STATUS_PERIOD_S = 0.2

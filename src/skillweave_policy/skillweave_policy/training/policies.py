@@ -10,8 +10,8 @@ from tqdm import tqdm
 
 from skillweave_core.task import Modality
 from skillweave_policy.cards import PolicyCard
-from skillweave_policy.mask_predictor import MaskPredictor
 from skillweave_policy.models.diffusion import PolicyNetwork
+from skillweave_policy.models.mask_unet import MaskNetwork
 from skillweave_policy.models.vision import attention_loss, mask_geometry
 from skillweave_policy.planning import FAR_FROM_END_S
 from skillweave_policy.preset import Budget, Training
@@ -39,7 +39,7 @@ class PolicyTrainer:
     """Trains the whole network, then refines all but the encoder on stored features."""
 
     def __init__(
-        self, card: PolicyCard, data: Dataset, modality: Modality, predictor: MaskPredictor | None
+        self, card: PolicyCard, data: Dataset, modality: Modality, predictor: MaskNetwork | None
     ) -> None:
         self._card = card
         self._data = data
@@ -133,7 +133,7 @@ class PolicyTrainer:
         if self._predictor is None:
             return torch.zeros(images.shape[:4], device=self._device)
         index = self._predictor.card.objects.index(self._card.object)
-        views = [self._predictor.network.masks(*view) for view in enumerate(images.unbind(1))]
+        views = [self._predictor.masks(*view) for view in enumerate(images.unbind(1))]
         return torch.stack(views, dim=1)[:, :, index]
 
     def _motion(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -14,10 +15,11 @@ from skillweave_core.files import MASK_PREDICTOR, TaskFolder, fingerprint
 from skillweave_core.robot import Robot
 from skillweave_core.task import Subtask, Task
 from skillweave_policy.cards import Card, Embodiment, MaskPredictorCard, PolicyCard
-from skillweave_policy.mask_predictor import MaskPredictor
+from skillweave_policy.inputs import whereabouts
+from skillweave_policy.models.mask_unet import MaskNetwork
 from skillweave_policy.preset import Preset
-from skillweave_policy.storage import save_model
-from skillweave_policy.training.dataset import DatasetSource
+from skillweave_policy.storage import best_device, load_weights, save_card, save_model
+from skillweave_policy.training.dataset import Dataset, DatasetSource
 from skillweave_policy.training.masks import train_mask_network
 from skillweave_policy.training.policies import PolicyTrainer
 from skillweave_policy.training.pretrained import find_pretrained
@@ -39,13 +41,11 @@ class TaskTrainer:
             find_pretrained(self._preset.training.pretrained)  # fail before the long work
         predictor = None
         if any(subtask.uses_masks for subtask in subtasks):
-            self._train_mask_predictor()
-            path = self._folder.policies / MASK_PREDICTOR
-            predictor = MaskPredictor(path, self._robot, self._task.objects)
+            predictor = self._train_mask_predictor()
         for subtask in subtasks:
             self._train_policy(subtask, predictor if subtask.uses_masks else None)
 
-    def _train_mask_predictor(self) -> None:
+    def _train_mask_predictor(self) -> MaskNetwork:
         settings = self._preset.mask_predictor
         # The labels belong to the pictures as they were recorded.
         sources = [replace(self._source(s), is_inpainted=False) for s in self._task.subtasks]
@@ -62,8 +62,10 @@ class TaskTrainer:
             return train_mask_network(card, datasets, settings.training, work, self._seed)
 
         self._bring_up_to_date(MASK_PREDICTOR, card, train)
+        path = self._folder.policies / MASK_PREDICTOR
+        return load_weights(path, MaskNetwork(card)).to(best_device())
 
-    def _train_policy(self, subtask: Subtask, predictor: MaskPredictor | None) -> None:
+    def _train_policy(self, subtask: Subtask, predictor: MaskNetwork | None) -> None:
         preset, source = self._preset, self._source(subtask)
         data = source.load()
         if data.is_start.sum() < 2:
@@ -83,6 +85,7 @@ class TaskTrainer:
             model=preset.model,
             timing=preset.timing,
             start_states=data.joints[data.is_start].astype(float).round(5).tolist(),
+            start_views=_start_views(data, predictor) if predictor else {},
         )
         trainer = PolicyTrainer(card, data, subtask.modality, predictor)
         self._bring_up_to_date(
@@ -92,7 +95,10 @@ class TaskTrainer:
     def _bring_up_to_date(self, name: str, card: Card, train: Callable[[Path], nn.Module]) -> None:
         destination = self._folder.policies / name
         try:
-            if type(card).load(destination, self._robot) == card:
+            saved = type(card).load(destination, self._robot)
+            if saved.fingerprint == card.fingerprint:
+                if saved != card:  # what it says of the demonstrations needs no training
+                    save_card(destination, card)
                 print(f"{name} is up to date", file=sys.stderr)
                 return
         except SkillWeaveError:
@@ -121,3 +127,17 @@ class TaskTrainer:
             self._preset.timing,
             is_inpainted=subtask.vision == "inpaint",
         )
+
+
+def _start_views(data: Dataset, predictor: MaskNetwork) -> dict[str, list[list[float | None]]]:
+    """From predicted masks, as those of a rollout will be."""
+    cameras = predictor.card.embodiment.cameras
+    views: dict[str, list[list[float | None]]] = {name: [] for name in predictor.card.objects}
+    for start in data.images[data.is_start]:
+        images = torch.tensor(start, device=best_device())
+        found = torch.cat([predictor.masks(view, image[None]) for view, image in enumerate(images)])
+        by_object = (255 * found).round().byte().cpu().numpy().swapaxes(0, 1)
+        for rows, masks in zip(views.values(), by_object, strict=True):
+            row = whereabouts(dict(zip(cameras, masks, strict=True)), cameras)
+            rows.append([None if np.isnan(value) else round(float(value), 3) for value in row])
+    return views

@@ -1,0 +1,44 @@
+"""Running a saved model fast. Every engine is made from the one torch definition."""
+
+import ctypes
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from skillweave_policy.cards import Card
+
+# From arrays to arrays, as the `forward` of a module in `models/programs.py`.
+Engine = Callable[..., Sequence[NDArray[Any]]]
+
+
+def open_engines(folder: Path, card: Card, threads: int) -> list[Engine]:
+    """One for a policy, and one for each camera of a mask predictor."""
+    if _has_gpu():
+        from skillweave_policy.engines.cuda import cuda_engines
+
+        return cuda_engines(folder, card)
+    from skillweave_policy.engines.cpu import cpu_engines
+
+    return cpu_engines(folder, card, threads)
+
+
+def prepare_engines(cards: Sequence[Card]) -> None:
+    """Do the slow work of a first use now, before several processes have to wait for it."""
+    if not _has_gpu():
+        from skillweave_policy.engines.cpu import exports_for
+
+        for card in cards:
+            exports_for(card)
+
+
+def _has_gpu() -> bool:
+    """Without NVIDIA's driver, this spares the seconds that importing torch takes."""
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    import torch
+
+    return torch.cuda.is_available()

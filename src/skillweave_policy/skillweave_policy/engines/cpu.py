@@ -1,0 +1,80 @@
+"""ONNX Runtime. An export holds no weights, so one serves every model of its architecture."""
+
+import fcntl
+import hashlib
+import sys
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
+
+from skillweave_core.files import staged
+from skillweave_policy.cards import WEIGHTS_FILE, Card, damaged_weights
+from skillweave_policy.engines import Engine
+
+DEFINITIONS = Path(__file__).parents[1] / "models"
+# What a card says of one model in particular.
+PARTICULARS = {"fingerprint", "subtask", "object", "start_states", "start_views"}
+WEIGHT_PREFIX = "network."
+
+
+class CpuEngine:
+    def __init__(self, model: onnx.ModelProto, threads: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        # Threads that spin between plans would starve the other nodes.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        self._session = onnxruntime.InferenceSession(
+            model.SerializeToString(), options, ["CPUExecutionProvider"]
+        )
+        self._names = [each.name for each in model.graph.input]
+
+    def __call__(self, *arrays: NDArray[Any]) -> Sequence[NDArray[Any]]:
+        return list(self._session.run(None, dict(zip(self._names, arrays, strict=True))))
+
+
+def cpu_engines(folder: Path, card: Card, threads: int) -> list[Engine]:
+    paths = exports_for(card)
+    try:
+        weights = load_file(folder / WEIGHTS_FILE)
+        models = [_filled(onnx.load(path), weights) for path in paths]
+    except (OSError, SafetensorError, KeyError, TypeError) as error:
+        raise damaged_weights(folder) from error
+    return [CpuEngine(model, threads) for model in models]
+
+
+def exports_for(card: Card) -> list[Path]:
+    """Its programs as ONNX files, which are made at first use and kept in the user's cache."""
+    digest = hashlib.sha256(f"{version('torch')} {card.model_dump(exclude=PARTICULARS)}".encode())
+    for source in sorted(DEFINITIONS.glob("*.py")):
+        digest.update(source.read_bytes())
+    cache = user_cache_path("skillweave", ensure_exists=True)
+    exports = cache / f"onnx-{digest.hexdigest()[:16]}"
+    with (cache / "onnx.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not exports.exists():
+            print("Exporting a network for fast inference, once...", file=sys.stderr)
+            from skillweave_policy.models.export import export_programs
+
+            with staged(exports) as draft:
+                export_programs(card, draft)
+    return sorted(exports.glob("*.onnx"), key=lambda path: int(path.stem))
+
+
+def _filled(model: onnx.ModelProto, weights: Mapping[str, NDArray[Any]]) -> onnx.ModelProto:
+    """As constants, the weights can be packed, and folded into one another."""
+    while model.graph.input[-1].name.startswith(WEIGHT_PREFIX):
+        wanted = model.graph.input.pop()
+        array = weights[wanted.name.removeprefix(WEIGHT_PREFIX)].astype(np.float32)
+        if array.shape != tuple(each.dim_value for each in wanted.type.tensor_type.shape.dim):
+            raise KeyError(wanted.name)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(array, wanted.name))
+    return model

@@ -1,0 +1,46 @@
+"""Programs as ONNX files, which take their weights as further inputs."""
+
+import logging
+import warnings
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from skillweave_policy.cards import Card, PolicyCard
+from skillweave_policy.inputs import TOOL_FEATURES
+from skillweave_policy.models.programs import programs_for
+
+
+def export_programs(card: Card, destination: Path) -> None:
+    """Make a folder of numbered files."""
+    inputs = example_inputs(card)
+    free = [*[None] * 5, {0: torch.export.Dim.DYNAMIC}] if isinstance(card, PolicyCard) else None
+    destination.mkdir()
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for index, program in enumerate(programs_for(card)):
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            export = torch.onnx.export(
+                program, inputs, dynamic_shapes=free, optimize=False, verbose=False
+            )
+        assert export is not None
+        graph = export.model.graph
+        for name, tensor in program.state_dict().items():
+            if name in graph.initializers and tensor.is_floating_point():
+                weight = graph.initializers.pop(name)
+                weight.const_value = None
+                if weight.uses():
+                    graph.inputs.append(weight)
+        export.optimize()
+        export.save(destination / f"{index}.onnx")
+
+
+def example_inputs(card: Card) -> tuple[Tensor, ...]:
+    robot, size = card.embodiment, card.image_size
+    images = torch.zeros(len(robot.cameras), size, size, 3, dtype=torch.uint8)
+    if not isinstance(card, PolicyCard):
+        return (images[0],)
+    joints, timing = len(robot.arm_joints + robot.hand_joints), card.timing
+    committed, noise = (timing.committed_ticks, joints), (2, timing.chunk_ticks, joints)
+    numbers = [torch.zeros(shape) for shape in ((TOOL_FEATURES,), (joints,), committed, noise)]
+    return images, images[..., 0].clone(), *numbers

@@ -1,0 +1,47 @@
+"""What the sequencer reports: each decision, and how the task ended."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from skillweave_core.arrays import Floats, Pixels
+
+
+class Code(IntEnum):
+    """Why a task ended. The values are those of the ExecuteTask action."""
+
+    FINISHED = 0
+    CANCELLED = 1
+    TIME_LIMIT = 2
+    STALE_OBSERVATION = 3
+    POLICY_FAILED = 4
+    BAD_GOAL = 5
+    ROBOT_NOT_ENABLED = 6
+    STALLED = 7
+    OBJECT_LOST = 8
+    HAND_OFF_FAILED = 9
+
+
+@dataclass(frozen=True)
+class Outcome:
+    code: Code
+    message: str
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What was made of one plan. Without a successor, the score and threshold are NaN.
+
+    `retry` is empty, or says why the robot now goes back to try again.
+    """
+
+    stamp: float
+    subtask: str
+    remaining_s: float
+    terminal: bool
+    ended: bool
+    retry: str
+    score: float
+    threshold: float
+    candidate_scores: Floats
+    latency_s: float
+    attention: dict[str, Pixels]

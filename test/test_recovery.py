@@ -1,0 +1,103 @@
+"""Stalls, lost objects and failed hand-offs: stopping with their cause, or trying again."""
+
+import numpy as np
+import pytest
+
+from sequencer_bench import Bench
+from skillweave.rollout import Models, roll_out
+from skillweave_core.task import Recovery
+from skillweave_policy.outcomes import Code
+from skillweave_policy.planning import Plan
+
+SPEED = 0.3  # rad/s
+
+
+class Walk(Bench):
+    """Its policy turns joint 1 steadily, and gets stuck at `stuck_at` in the first attempts."""
+
+    def __init__(self, robot, stuck_at=np.inf, times_stuck=1, successor_at=0.9, **recovery):
+        super().__init__(robot, False, successor_at, Recovery(stall_s=1, lost_s=1, **recovery))
+        self.stuck_at, self.times_stuck = stuck_at, times_stuck
+
+    @property
+    def retries(self):
+        return [decision.retry for decision in self.decisions if decision.retry]
+
+    def plan(self, request, _):
+        start = request.committed[-1]
+        end = self.stuck_at if len(self.retries) < self.times_stuck else np.inf
+        chunk = start + np.outer(SPEED / 30 * np.arange(1, 13), np.eye(23)[0])
+        chunk[:, 0] = np.minimum(chunk[:, 0], min(end, 0.9))
+        return Plan(chunk[None], 2.0 if start[0] < 0.89 else 0.0, {})
+
+
+def test_an_attempt_that_goes_well_is_left_alone(robot):
+    walk = Walk(robot, retries=2)
+    walk.run()
+    assert walk.sequencer.outcome.message == "Every sub-task ended." and not walk.retries
+
+
+def test_a_stall_stops_the_robot_where_it_is(robot):
+    walk = Walk(robot, stuck_at=0.6)
+    walk.run()
+    assert walk.sequencer.outcome.code == Code.STALLED
+    assert walk.sequencer.outcome.message.startswith("first stalled")
+    assert walk.now == pytest.approx(0.6 / SPEED + 1, abs=0.5) and walk.joints[0] == 0.6
+
+
+def test_a_retry_retraces_the_motion_no_faster_than_it_was_made(robot):
+    walk = Walk(robot, stuck_at=0.6, retries=1, rewind_s=1)
+    walk.run()
+    assert walk.sequencer.outcome.code == Code.FINISHED
+    assert len(walk.retries) == 1 and "tried again" in walk.sequencer.outcome.message
+    path = np.array(walk.path)
+    assert path[np.argmax(path[:, 0] == 0.6) :, 0].min() == pytest.approx(0.3, abs=0.07)
+    assert np.abs(np.diff(path[:, 0])).max() <= 1.01 * SPEED / 30
+    assert np.ptp(path[:, 1:], axis=0).max() < 1e-9
+
+
+def test_retries_end_at_their_limit(robot):
+    walk = Walk(robot, stuck_at=0.6, times_stuck=9, retries=2)
+    walk.run()
+    assert walk.sequencer.outcome.code == Code.STALLED and len(walk.retries) == 2
+
+
+@pytest.mark.parametrize(("hidden_s", "code"), [(0.7, Code.FINISHED), (9, Code.OBJECT_LOST)])
+def test_an_object_is_lost_only_once_it_stays_out_of_sight(robot, hidden_s, code):
+    walk = Walk(robot)
+    walk.sees_object = lambda stamp: not 0.5 < stamp < 0.5 + hidden_s
+    walk.run()
+    assert walk.sequencer.outcome.code == code
+
+
+@pytest.mark.parametrize("retries", [0, 1])
+def test_a_successor_is_not_started_far_from_its_start_states(robot, retries):
+    walk = Walk(robot, successor_at=-1, retries=retries)
+    walk.run()
+    assert walk.sequencer.outcome.code == Code.HAND_OFF_FAILED and len(walk.retries) == retries
+    assert {request.subtask for request in walk.requests} == {"first"}
+
+
+def test_a_takeover_cuts_the_way_back_short(robot):
+    walk = Walk(robot, stuck_at=0.6, retries=1)
+    accept = walk.sequencer.accept
+
+    def pause_at_the_retry(plan, now):
+        if (decision := accept(plan, now)).retry:
+            assert len(walk.sequencer.targets(now).times) > 5
+            walk.sequencer.pause(now)
+            walk.sequencer.resume(now)
+            assert len(walk.sequencer.targets(now).times) == 0
+        return decision
+
+    walk.sequencer.accept = pause_at_the_retry
+    walk.run()
+    assert walk.retries and (np.diff(np.array(walk.path)[:, 0]) > -1e-9).all()
+
+
+def test_in_the_twin_covered_cameras_end_the_task(project, bundled, twin, cameras, monkeypatch):
+    black = {name: 0 * image for name, image in cameras.images().items()}
+    monkeypatch.setattr(cameras, "images", lambda: black)
+    rollout = roll_out(twin, cameras, Models(project, bundled), project.task.subtasks, True, 0)
+    assert rollout.outcome.code in (Code.OBJECT_LOST, Code.HAND_OFF_FAILED)
+    assert "place" not in rollout.ended
