@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+from contextlib import nullcontext, suppress
 from typing import Annotated
 
 import typer
@@ -35,6 +36,7 @@ from skillweave.cli.options import (
 
 app = group("Teach a robot long, dexterous tasks, one demonstrated sub-task at a time.")
 TAKEOVER = typer.Option("--takeover", help="Let an operator correct it, and record that.")
+PEER = typer.Option(help="The computer that runs `serve`. This opens the sequencer to its network.")
 CHANGED_ROOM = typer.Option("--changed-room", help="With clutter, another table and another light.")
 
 
@@ -82,9 +84,10 @@ def train(
     project, settings = open_project(task, data), load_preset(preset)
     subtasks = project.subtasks(only)
 
+    from skillweave_policy.training import team
     from skillweave_policy.training.task import TaskTrainer
 
-    with project.folder.locked():
+    with team.joined(), project.folder.locked() if team.is_leader() else nullcontext():
         TaskTrainer(project.task, project.robot, project.folder, settings, seed).train(subtasks)
     print(f"Policies: {project.folder.policies}", file=sys.stderr)
 
@@ -145,6 +148,7 @@ def run(
     wrist: Wrist = None,
     hand_camera: HandCamera = None,
     hand_model: HandModel = None,
+    peer: Annotated[str | None, PEER] = None,
     data: Data = DEFAULT_DATA,
     as_json: AsJson = False,
 ) -> None:
@@ -166,11 +170,30 @@ def run(
     chosen = Backend(backend.lower(), hardware, arm_address, hand_port)
     devices = Devices(teleop, wrist, hand_camera, hand_model)
     operator = devices if takeover or devices != Devices() else None
-    graph = execution_graph(project, project.policies(bundled), chosen, seed, rollouts, operator)
+    policies = project.policies(bundled)
+    graph = execution_graph(project, policies, chosen, seed, rollouts, operator, peer)
     with forwarding_keys(graph):
         run_to_end(graph, quiet=as_json)
     if as_json:
         print((folder / RESULTS_FILE).read_text())
+
+
+@app.command()
+def serve(
+    task: TaskName,
+    peer: Annotated[str, typer.Option(help="The IPv4 address of the robot's computer.")],
+    bundled: Bundled = False,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Run the policy servers here, for `run --peer` on another computer."""
+    from skillweave.graph.description import serving_graph
+    from skillweave.graph.supervisor import run_to_end
+
+    project = open_project(task, data)
+    graph = serving_graph(project, project.policies(bundled), peer)
+    print(f"Serving {project.task.name} on the network of {peer}. Ctrl-C ends it.", flush=True)
+    with suppress(KeyboardInterrupt):
+        run_to_end(graph, quiet=False)
 
 
 @app.command()

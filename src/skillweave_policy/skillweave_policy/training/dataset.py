@@ -1,6 +1,7 @@
-"""A sub-task's episodes as memory-mapped arrays, rebuilt whenever the bags or masks change."""
+"""A sub-task's episodes as arrays on disk, rebuilt whenever the bags or masks change."""
 
 import json
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,11 +33,24 @@ LONGEST_WAIT_S = 0.15  # within a correction
 
 
 @dataclass(frozen=True)
+class Pictures:
+    """An array of bytes in a file. It is mapped only while read, so it never adds up in memory."""
+
+    path: Path
+    shape: tuple[int, ...]
+
+    def __getitem__(self, index: Any) -> Pixels:
+        if not math.prod(self.shape):
+            return np.asarray(np.empty(self.shape, np.uint8)[index])
+        return np.asarray(np.memmap(self.path, np.uint8, "r", shape=self.shape)[index])
+
+
+@dataclass(frozen=True)
 class Dataset:
     """One row per frame, episode after episode."""
 
-    images: Pixels  # (n, views, size, size, 3)
-    masks: Pixels  # (n, objects, views, size, size)
+    images: Pictures  # (n, views, size, size, 3)
+    masks: Pictures  # (n, objects, views, size, size)
     joints: Floats  # (n, joints), measured
     tool: Floats  # (n, 9)
     jacobian: Floats  # (n, 6, arm joints), of the tool
@@ -94,9 +108,9 @@ class DatasetSource:
                 draft.mkdir()
                 (draft / index.name).write_text(json.dumps(self._write_columns(draft)))
         columns: dict[str, Any] = {
-            name: np.memmap(cache / name, dtype, "r", shape=tuple(shape))
-            if np.prod(shape)
-            else np.empty(shape, dtype)
+            name: Pictures(cache / name, tuple(shape))
+            if np.dtype(dtype) == np.uint8
+            else np.memmap(cache / name, dtype, "r", shape=tuple(shape))
             for name, (dtype, shape) in json.loads(index.read_text()).items()
         }
         return Dataset(**columns)
@@ -107,14 +121,15 @@ class DatasetSource:
         kinematics = Kinematics(self.robot)
         for episode in tqdm(self.episodes, f"read {self.subtask}", unit="episode"):
             part = self._read(episode, kinematics)
-            rows += len(part)
-            for name, column in vars(part).items():
+            rows += len(part["position"])
+            for name, column in part.items():
                 with (cache / name).open("ab") as file:
                     column.tofile(file)
                 layout[name] = (column.dtype.str, [rows, *column.shape[1:]])
         return layout
 
-    def _read(self, episode: Path, kinematics: Kinematics) -> Dataset:
+    def _read(self, episode: Path, kinematics: Kinematics) -> dict[str, NDArray[Any]]:
+        """The columns of a `Dataset`."""
         labels = EpisodeMasks(self.folder.masks(episode)) if self.needs_labels else None
         if labels and labels.episode != episode_identity(episode, self.robot):
             raise SkillWeaveError(f"The masks of {episode} are another's. Run `skillweave label`.")
@@ -151,18 +166,18 @@ class DatasetSource:
             if len(kept) == 0:
                 raise SkillWeaveError(f"{episode} is cut off too early to be of use. Move it away.")
         points = np.array([kinematics.outer_points(row) for row in joints[kept]])
-        return Dataset(
-            images=images[kept],
-            masks=masks[kept],
-            joints=joints[kept].astype(np.float32),
-            tool=np.array([tool_features(kinematics, row) for row in joints[kept]], np.float32),
-            jacobian=np.array([kinematics.jacobian(row) for row in joints[kept]], np.float32),
-            fingertips=(points[:, 1:].mean(axis=1) - points[:, 0]).astype(np.float32),
-            future=path.at(times[:, None] + ahead).astype(np.float32),
-            remaining_s=remaining.astype(np.float32),
-            position=np.arange(len(kept)),
-            is_start=(np.arange(len(kept)) == 0) & (CORRECTION not in bag.notes),
-        )
+        return {
+            "images": images[kept],
+            "masks": masks[kept],
+            "joints": joints[kept].astype(np.float32),
+            "tool": np.array([tool_features(kinematics, row) for row in joints[kept]], np.float32),
+            "jacobian": np.array([kinematics.jacobian(row) for row in joints[kept]], np.float32),
+            "fingertips": (points[:, 1:].mean(axis=1) - points[:, 0]).astype(np.float32),
+            "future": path.at(times[:, None] + ahead).astype(np.float32),
+            "remaining_s": remaining.astype(np.float32),
+            "position": np.arange(len(kept)),
+            "is_start": (np.arange(len(kept)) == 0) & (CORRECTION not in bag.notes),
+        }
 
     def _row(self, frame: Frame, labels: EpisodeMasks | None) -> tuple[Any, ...]:
         cameras, size = list(self.robot.cameras), self.image_size

@@ -16,8 +16,9 @@ from skillweave_policy.models.vision import attention_loss, mask_geometry
 from skillweave_policy.planning import FAR_FROM_END_S
 from skillweave_policy.preset import Budget, Training
 from skillweave_policy.storage import best_device
+from skillweave_policy.training import team
 from skillweave_policy.training.augment import painted_outside, relit, shifted
-from skillweave_policy.training.dataset import Dataset
+from skillweave_policy.training.dataset import Dataset, Pictures
 from skillweave_policy.training.fit import fit, mixed_precision
 from skillweave_policy.training.mistakes import Motion, with_displaced_arm, with_stray_commands
 from skillweave_policy.training.pretrained import find_pretrained, load_pretrained
@@ -66,7 +67,7 @@ class PolicyTrainer:
 
     def _train_whole(self, budget: Budget, checkpoint: Path, seed: int) -> None:
         def batch_loss() -> Tensor:
-            rows = torch.randint(len(self._data), (budget.batch,))
+            rows = torch.randint(len(self._data), (team.share_of(budget.batch),))
             visual, geometry, misplaced_attention = self._look(rows)
             action_loss = self._action_loss(rows, visual, geometry, NOISE_DRAWS)
             return action_loss + ATTENTION_WEIGHT * misplaced_attention
@@ -75,7 +76,7 @@ class PolicyTrainer:
 
     def _refine(self, features: list[Tensor], budget: Budget, checkpoint: Path, seed: int) -> None:
         def batch_loss() -> Tensor:
-            picks = torch.randint(len(features[0]), (budget.batch,))
+            picks = torch.randint(len(features[0]), (team.share_of(budget.batch),))
             rows, visual, geometry = (column[picks] for column in features)
             # Stored features no longer vary, and could be learnt by heart.
             visual = visual + VISUAL_NOISE * spread * torch.randn_like(visual)
@@ -86,10 +87,11 @@ class PolicyTrainer:
 
     @torch.no_grad()
     def _stored_features(self, most: int) -> list[Tensor]:
-        """Rows, with their visual features and mask geometry. Each row appears at most twice."""
-        rows = torch.randperm(len(self._data)).repeat(2)[:most]
+        """This process's rows, each twice at most, with their features and mask geometry."""
+        rows = torch.randperm(len(self._data)).repeat(2)[:most][team.rank() :: team.size()]
         with mixed_precision(self._device):
-            batches = tqdm(rows.split(FEATURE_BATCH), f"encode {self._card.subtask}", unit="batch")
+            title, is_quiet = f"encode {self._card.subtask}", not team.is_leader()
+            batches = tqdm(rows.split(FEATURE_BATCH), title, unit="batch", disable=is_quiet)
             visual, geometry, _ = zip(*map(self._look, batches), strict=True)
         return [rows, torch.cat(visual), torch.cat(geometry)]
 
@@ -126,7 +128,7 @@ class PolicyTrainer:
         if self._predictor is None:
             return torch.zeros(len(rows), *self._data.images.shape[1:4], device=self._device)
         index = self._predictor.card.objects.index(self._card.object)
-        return self._column(self._data.masks[:, index], rows) / 255
+        return self._column(self._data.masks, rows)[:, index] / 255
 
     @torch.no_grad()
     def _predicted_masks(self, images: Tensor) -> Tensor:
@@ -173,5 +175,5 @@ class PolicyTrainer:
             network.denoising_loss(condition, committed, chunk, draws) + PROGRESS_WEIGHT * mistimed
         )
 
-    def _column(self, column: np.ndarray, rows: Tensor) -> Tensor:
+    def _column(self, column: np.ndarray | Pictures, rows: Tensor) -> Tensor:
         return torch.from_numpy(column[rows.numpy()]).to(self._device)

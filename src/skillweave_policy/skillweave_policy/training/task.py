@@ -19,6 +19,7 @@ from skillweave_policy.inputs import whereabouts
 from skillweave_policy.models.mask_unet import MaskNetwork
 from skillweave_policy.preset import Preset
 from skillweave_policy.storage import best_device, load_weights, save_card, save_model
+from skillweave_policy.training import team
 from skillweave_policy.training.dataset import Dataset, DatasetSource
 from skillweave_policy.training.masks import train_mask_network
 from skillweave_policy.training.policies import PolicyTrainer
@@ -58,7 +59,8 @@ class TaskTrainer:
         )
 
         def train(work: Path) -> nn.Module:
-            datasets = [source.load() for source in sources]
+            with team.leader_first():
+                datasets = [source.load() for source in sources]
             return train_mask_network(card, datasets, settings.training, work, self._seed)
 
         self._bring_up_to_date(MASK_PREDICTOR, card, train)
@@ -67,7 +69,8 @@ class TaskTrainer:
 
     def _train_policy(self, subtask: Subtask, predictor: MaskNetwork | None) -> None:
         preset, source = self._preset, self._source(subtask)
-        data = source.load()
+        with team.leader_first():
+            data = source.load()
         if data.is_start.sum() < 2:
             raise SkillWeaveError(f"{subtask.name} needs two episodes that are not corrections.")
         ingredients = (
@@ -97,7 +100,8 @@ class TaskTrainer:
         try:
             saved = type(card).load(destination, self._robot)
             if saved.fingerprint == card.fingerprint:
-                if saved != card:  # what it says of the demonstrations needs no training
+                # What it says of the demonstrations needs no training.
+                if saved != card and team.is_leader():
                     save_card(destination, card)
                 print(f"{name} is up to date", file=sys.stderr)
                 return
@@ -108,13 +112,19 @@ class TaskTrainer:
             network = train(checkpoints)
         except torch.OutOfMemoryError as error:
             raise SkillWeaveError("The GPU's memory is full. Lower the preset's batch.") from error
+        if team.is_leader():
+            self._replace(destination, card, network)
+            shutil.rmtree(checkpoints)
+        team.wait_for_all()
+
+    def _replace(self, destination: Path, card: Card, network: nn.Module) -> None:
+        name = destination.name
         if destination.exists():
             # It may have taken days, and a forgotten --preset must not cost them.
             kept = self._folder.replaced / f"{name}-{fingerprint([destination])}"
             shutil.copytree(destination, kept, dirs_exist_ok=True)
             print(f"The previous {name} is kept in {kept}", file=sys.stderr)
         save_model(destination, card, network)
-        shutil.rmtree(checkpoints)
 
     def _source(self, subtask: Subtask) -> DatasetSource:
         labelled = any(subtask.uses_masks for subtask in self._task.subtasks)
