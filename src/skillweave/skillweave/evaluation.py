@@ -40,9 +40,10 @@ def evaluate(
     project: Project, policies: Path, episodes: int, seed: int, steering: bool, changed_room: bool
 ) -> dict[str, Any]:
     """The JSON of `skillweave eval`. Episode i has the seed `seed + i`, as on the graph."""
-    chains = [project.task.subtasks, *([subtask] for subtask in project.task.subtasks)]
-    seeds = range(seed, seed + episodes)
-    chained, *alone = measure(project, policies, chains, seeds, steering, changed_room)
+    subtasks, seeds = project.task.subtasks, range(seed, seed + episodes)
+    chains = list(dict.fromkeys([subtasks, *((subtask,) for subtask in subtasks)]))
+    measured = measure(project, policies, chains, seeds, steering, changed_room)
+    chained, alone = measured[0], measured[-len(subtasks) :]
     names = [subtask.name for subtask in project.task.subtasks]
 
     whole = [rollout.succeeded for rollout in chained]

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.stats import binomtest
 
 from skillweave_policy.outcomes import Decision, Outcome
 from skillweave_policy.sequencer import MAX_OBSERVATION_AGE_S
@@ -56,6 +55,8 @@ def verdict(achieved: bool, judged: bool) -> str:
 
 def interval(successes: Sequence[bool]) -> list[float]:
     """The 95 % Wilson interval of a success rate."""
+    from scipy.stats import binomtest  # half a second, which the graph's start need not wait for
+
     bounds = binomtest(sum(successes), len(successes)).proportion_ci(method="wilson")
     return [round(float(bound), 3) for bound in bounds]
 
@@ -65,7 +66,7 @@ def commonest_first(causes: Iterable[str]) -> dict[str, int]:
 
 
 def latency_ms(decisions: Sequence[Decision]) -> dict[str, float]:
-    """From an observation's stamp to the decision on its plan."""
+    """From an observation's stamp until the targets of its plan have been sent."""
     values = [1000 * decision.latency_s for decision in decisions] or [0.0]
     points = np.percentile(values, [50, 99, 100]).round(1).tolist()
     return dict(zip(("median", "p99", "max"), points, strict=True))
@@ -75,11 +76,13 @@ def run_summary(rollouts: Sequence[Rollout]) -> dict[str, Any]:
     """The JSON of `skillweave run`."""
     successes = [rollout.succeeded for rollout in rollouts]
     judged = rollouts[0].judged
+    decisions = [decision for rollout in rollouts for decision in rollout.decisions]
     return {
         "end_to_end": sum(successes) / len(successes) if judged else None,
         "interval": interval(successes) if judged else None,
         "frame_rate_hz": round(float(np.mean([r.frame_rate_hz for r in rollouts])), 2),
-        "latency_ms": latency_ms([d for rollout in rollouts for d in rollout.decisions]),
+        "latency_ms": latency_ms(decisions),
+        "steered_latency_ms": latency_ms([d for d in decisions if len(d.candidate_scores) > 1]),
         "rollouts": [
             {
                 "seed": rollout.seed,

@@ -12,7 +12,7 @@ from skillweave_msgs.action import ExecuteTask
 from skillweave_msgs.msg import SteeringState, TaskStatus
 from skillweave_msgs.srv import JudgeSubtask
 
-from skillweave.graph.description import RESULTS_FILE
+from skillweave.graph.description import READY, RESULTS_FILE
 from skillweave.graph.stage import SETTLE_S, Stage
 from skillweave.report.page import write_report
 from skillweave.report.video import shrunk
@@ -57,6 +57,7 @@ class RunnerNode(TaskNode):
     def work(self) -> None:
         print("Starting the graph...", flush=True)
         self.wait(self._graph_is_ready, "the graph to start", START_UP_S)
+        print(READY, flush=True)
         rollouts = []
         for seed in self._seeds:
             rollout = self._roll_out(seed)

@@ -1,0 +1,156 @@
+"""How long a plan takes: ours and LeRobot's, in turn."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from skillweave.bench.peer import Peer
+from skillweave.bench.rows import Row
+from skillweave.project import Project, load_preset
+from skillweave.rollout import Models
+from skillweave_core.frames import Frame
+from skillweave_policy.cards import PolicyCard
+from skillweave_policy.models.diffusion import PolicyNetwork
+from skillweave_policy.models.export import example_inputs
+from skillweave_policy.models.programs import programs_for
+from skillweave_policy.planning import PlanRequest
+from skillweave_policy.policy import Policy
+from skillweave_policy.preset import Architecture, Timing
+from skillweave_policy.stages import load_stages
+from skillweave_policy.storage import save_model
+from skillweave_sim.cameras import Cameras
+from skillweave_sim.scenes import scene_for
+from skillweave_sim.twin import Twin
+
+CANDIDATES, ROUNDS, REPEATS = 16, 6, 10
+SIZE, TOOL_POSE = 96, 6
+CHANNELS, STEPS = (64, 128, 256), 10
+SMALL_LEROBOT = {
+    "down_dims": CHANNELS,
+    "noise_scheduler_type": "DDIM",
+    "num_inference_steps": STEPS,
+}
+# Our U-Net has no deeper middle, so it takes three blocks a level to do no less arithmetic.
+MATCHED = Architecture(
+    resnet_stages=4,
+    visual_features=64,
+    condition_features=256,
+    unet_channels=CHANNELS,
+    unet_blocks=3,
+    unet_kernel=5,
+    sampling_steps=STEPS,
+)
+MATCHED_TIMING = Timing(committed_ticks=4, chunk_ticks=16, replan_ticks=8)
+GPU_LIMIT_MS = 5.0
+
+Timer = Callable[[int], list[float]]  # seconds for each of so many repeats
+
+
+def matched_plans(project: Project, peer: Peer, scratch: Path) -> Iterator[Row]:
+    """Untrained networks of the same size, on the same pictures and all the cores."""
+    changes = {"image_size": SIZE, "model": MATCHED, "timing": MATCHED_TIMING, "vision": "raw"}
+    policy = _untrained(project, changes, scratch / "matched")
+    settings = SMALL_LEROBOT | {"n_obs_steps": 1}
+    theirs = _size(*_build(project, peer, settings))
+    notes = f"Ours: {_size(*_our_size(policy.card))}. LeRobot: {theirs}, {settings}."
+    for name, count in (("one chunk", 1), (f"{CANDIDATES} candidates", CANDIDATES)):
+        their_timer = partial(_their_times, peer, count, True)
+        yield _in_turn(name, _timer(partial(policy.warm_up, count)), their_timer, 2.5, notes)
+
+
+def shipped_plan(project: Project, peer: Peer) -> Row:
+    settings = SMALL_LEROBOT | {"crop_shape": (84, 84)}
+    _build(project, peer, settings)
+    notes = f"Ours on one thread, as on the graph. LeRobot with a batch of 16, {settings}."
+    their_timer = partial(_their_times, peer, CANDIDATES, False)
+    return _in_turn("the shipped plan", shipped_plan_timer(project), their_timer, 15, notes)
+
+
+def shipped_plan_timer(project: Project) -> Timer:
+    """Both masks, the encoder, the candidates, their endpoints and their scores, in new scenes."""
+    robot, models = project.robot, Models(project, project.policies(bundled=True))
+    stage = load_stages(robot, project.task.subtasks, models.folder)[0]
+    subtask, twin, scenes = stage.subtask, Twin(robot, scene_for(project.task)), []
+    with closing(Cameras(twin)) as cameras:
+        for seed in range(REPEATS):
+            twin.reset_for_rollout(subtask.name, seed)
+            scenes.append((cameras.images(), twin.joints, twin.commands))
+
+    def plan() -> None:
+        scenes.append(scenes.pop(0))
+        images, joints, commands = scenes[0]
+        frame = Frame(0, images, joints, commands, models.masks(images))
+        committed = np.tile(commands, (stage.card.timing.committed_ticks, 1))
+        masks = frame.masks[subtask.object]
+        request = PlanRequest(subtask.name, 0, images, masks, joints, committed, CANDIDATES, 0)
+        stage.scores(frame, models.plan(request).chunks, robot)
+
+    return _timer(plan)
+
+
+def gpu_plan(project: Project, scratch: Path) -> Iterator[Row]:
+    if torch.cuda.is_available():
+        preset = load_preset("paper")
+        changes = {name: getattr(preset, name) for name in ("image_size", "model", "timing")}
+        policy = _untrained(project, changes, scratch / "paper")
+        times = 1000 * np.array(_timer(partial(policy.warm_up, CANDIDATES))(ROUNDS * REPEATS))
+        notes = f"{torch.cuda.get_device_name()}; p99 {np.percentile(times, 99):.1f} ms."
+        yield Row.of_cost(
+            "paper preset on CUDA", float(np.median(times)), GPU_LIMIT_MS, "ms", notes
+        )
+
+
+def _untrained(project: Project, changes: dict[str, object], folder: Path) -> Policy:
+    bundled = PolicyCard.load_for(project.task.subtasks[0], project.policies(True), project.robot)
+    card = bundled.model_copy(update=changes)
+    save_model(folder, card, PolicyNetwork(card))
+    return Policy(folder, project.robot, threads=len(os.sched_getaffinity(0)))
+
+
+def _build(project: Project, peer: Peer, settings: dict[str, object]) -> tuple[int, int]:
+    views, joints = len(project.robot.cameras), len(project.robot.home)
+    shapes = {"size": SIZE, "views": views, "state": joints + TOOL_POSE, "joints": joints}
+    parameters, operations = peer.ask("build", settings=settings, **shapes)
+    return parameters, operations
+
+
+def _our_size(card: PolicyCard) -> tuple[int, int]:
+    (planner,), (*seen, noise) = programs_for(card), example_inputs(card)
+    with FlopCounterMode(display=False) as counter:
+        planner(*seen, noise[:1])
+    return sum(each.numel() for each in planner.parameters()), counter.get_total_flops()
+
+
+def _size(parameters: int, operations: int) -> str:
+    return f"{parameters / 1e6:.1f} M parameters, {operations / 1e9:.2f} GFLOP a chunk"
+
+
+def _timer(work: Callable[[], None]) -> Timer:
+    def once() -> float:
+        began = time.perf_counter()
+        work()
+        return time.perf_counter() - began
+
+    return lambda repeats: [once() for _ in range(repeats)]
+
+
+def _their_times(peer: Peer, candidates: int, encodes_once: bool, repeats: int) -> list[float]:
+    asked = {"candidates": candidates, "encodes_once": encodes_once, "repeats": repeats}
+    return list(peer.ask("time_plans", **asked))
+
+
+def _in_turn(name: str, ours: Timer, theirs: Timer, target: float, notes: str) -> Row:
+    """The first plan of each round only warms up."""
+    rounds = [[timer(1 + REPEATS)[1:] for timer in (ours, theirs)] for _ in range(ROUNDS)]
+    times = 1000 * np.array(rounds).swapaxes(0, 1).reshape(2, -1)
+    spreads = [f"{low:.1f} to {high:.1f}" for low, high in np.percentile(times, [5, 95], axis=1).T]
+    notes = f"Medians of {times.shape[1]}; 90 % within {' and '.join(spreads)} ms. {notes}"
+    our_median, their_median = np.median(times, axis=1).tolist()
+    return Row.of_cost(name, our_median, their_median, "ms", notes, target)

@@ -1,0 +1,40 @@
+"""The command that measures speed."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from skillweave import DEFAULT_DATA
+from skillweave.cli.options import AsJson, Data
+
+
+class Benchmark(StrEnum):
+    PLANS = "plans"
+    GRAPH = "graph"
+    SAMPLES = "samples"
+    TRAINING = "training"
+    COMMANDS = "commands"
+
+
+QUICK = [Benchmark.PLANS, Benchmark.GRAPH, Benchmark.SAMPLES]
+ONLY = typer.Option(case_sensitive=False, help="Only this one. Repeatable.")
+EVERYTHING = typer.Option("--all", help="Also training and commands, which take most of an hour.")
+LEROBOT = typer.Option(help="A Python that has LeRobot. Without it, LeRobot is downloaded once.")
+
+
+def bench(
+    only: Annotated[list[Benchmark] | None, ONLY] = None,
+    everything: Annotated[bool, EVERYTHING] = False,
+    lerobot: Annotated[Path | None, LEROBOT] = None,
+    data: Data = DEFAULT_DATA,
+    as_json: AsJson = False,
+) -> None:
+    """Time SkillWeave and LeRobot in turn. Run it on an idle computer."""
+    from skillweave.bench import rows
+    from skillweave.bench.suite import run_benchmarks
+
+    results = run_benchmarks(list(Benchmark) if everything else only or QUICK, lerobot, data)
+    print(json.dumps(rows.as_json(*results)) if as_json else rows.as_table(*results))
