@@ -8,6 +8,12 @@ ARGUMENTS = [
     ("seed", "0", None, "Seeds the twin's scene and the policies."),
     ("episodes", "1", None, "Rollouts to run and report. With 0, wait for ExecuteTask goals."),
     ("takeover", "false", ["true", "false"], "Let an operator correct it, and record that."),
+    (
+        "peer",
+        "",
+        None,
+        "The computer that runs `skillweave serve`. This opens the sequencer to it.",
+    ),
     *DEVICES,
 ]
 
@@ -23,7 +29,8 @@ def _graph(project, backend, given):
         rollouts = Rollouts(new_run_folder(project), episodes, given["steering"] == "on")
     devices = Devices(*(given[name] or None for name, *_ in DEVICES))
     operator = devices if given["takeover"] == "true" or devices != Devices() else None
-    return execution_graph(project, policies, backend, int(given["seed"]), rollouts, operator)
+    seed, peer = int(given["seed"]), given["peer"] or None
+    return execution_graph(project, policies, backend, seed, rollouts, operator, peer)
 
 
 def generate_launch_description():

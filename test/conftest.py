@@ -68,6 +68,23 @@ def skillweave():
     return run
 
 
+@pytest.fixture(scope="session")
+def isolated():
+    """Runs Python in namespaces of its own, whose network and mounts nothing else can reach."""
+    unshare = ["unshare", "--map-root-user", "--net", "--mount"]
+    if not shutil.which("ip") or subprocess.run([*unshare, "true"]).returncode:
+        pytest.skip("This needs user namespaces and iproute2.")
+
+    def run(*arguments):
+        command = [*unshare, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", sys.executable]
+        result = subprocess.run(
+            [*command, *map(str, arguments)], capture_output=True, text=True, timeout=400
+        )
+        assert result.returncode == 0, result.stdout + result.stderr[-6000:]
+
+    return run
+
+
 @pytest.fixture(scope="module")
 def rig(robot, task, tmp_path_factory):
     with Rig(robot, task, tmp_path_factory.mktemp("rig")).running() as rig:

@@ -1,5 +1,6 @@
 """Made-up streams whose every value tells its time, and bags of them in other people's layouts."""
 
+import cv2
 import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 
@@ -53,3 +54,11 @@ def write_bag(path, messages, storage="MCAP", compression=None):
                 connections[topic] = bag.add_connection(topic, kind, typestore=TYPES)
             bag.write(connections[topic], round(time * 1e9), data)
     return path
+
+
+def write_video(path, frames):
+    """Red, with a green channel that counts the frames."""
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 30, (64, 48))
+    for index in range(frames):
+        writer.write(np.full((48, 64, 3), (0, 3 * index % 256, 250), np.uint8))
+    writer.release()

@@ -39,12 +39,13 @@ class Rig:
         self.hardware = hardware.model_copy(update={"arm": arm})
 
     @contextmanager
-    def running(self):
-        physics = RateLoop(self.twin.servo_period, PlantPhysics(self.twin, self.plant).step)
+    def running(self, step=None, axes=7):
+        step = step or PlantPhysics(self.twin, self.plant).step
+        physics = RateLoop(self.twin.servo_period, step)
         physics.start()
         with ExitStack() as stack:
             stack.callback(physics.finish)
-            for module, *arguments in (("xarm", self.address), ("dynamixel",)):
+            for module, *arguments in (("xarm", self.address, str(axes)), ("dynamixel",)):
                 command = [sys.executable, "-m", f"skillweave_sim.emulators.{module}", self.folder]
                 stack.callback(stack.enter_context(subprocess.Popen(command + arguments)).kill)
             eventually(self._is_up, timeout_s=30)

@@ -5,6 +5,7 @@ import numpy as np
 from skillweave_core.frames import Frame
 from skillweave_core.targets import JointTargets
 from skillweave_core.task import Recovery, Steering, Subtask
+from skillweave_policy.cards import PolicyCard
 from skillweave_policy.planning import Plan
 from skillweave_policy.preset import Timing
 from skillweave_policy.sequencer import Sequencer
@@ -12,6 +13,7 @@ from skillweave_policy.stages import Stage
 from skillweave_policy.steering import StartStates
 
 TIMING = Timing(committed_ticks=4, chunk_ticks=12, replan_ticks=6)
+CARD = PolicyCard.model_construct(timing=TIMING, image_size=32, fingerprint="")
 NO_RECOVERY = Recovery(enabled=False)
 
 
@@ -25,8 +27,8 @@ class Bench:
         common = {"modality": "teleop", "object": "nut", "recovery": recovery, "time_limit_s": 8}
         first = Subtask(name="first", steering=Steering(threshold=0.3, **settings), **common)
         stages = [
-            Stage(first, TIMING, StartStates(robot, starts, first.steering)),
-            Stage(Subtask(name="second", **common), TIMING, None),
+            Stage(first, CARD, StartStates(robot, starts, first.steering)),
+            Stage(Subtask(name="second", **common), CARD, None),
         ]
         self.sequencer = Sequencer(robot, stages, self.now, steering, seed=0)
 

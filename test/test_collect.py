@@ -149,7 +149,7 @@ def test_a_bag_and_the_live_topics_give_the_model_identical_inputs(teleoperated)
         )
         for frame in live
     }
-    rows = zip(data.images, data.joints, data.tool, strict=True)
+    rows = zip(data.images[:], data.joints, data.tool, strict=True)
     assert len(data) > 50
     assert {tuple(column.tobytes() for column in row) for row in rows} <= from_topics
 

@@ -7,13 +7,13 @@ import sys
 import time
 from contextlib import closing, contextmanager
 
-import cv2
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 
 import xarm_ros2_stand_in
 from graph_client import client_of
+from recordings import write_video
 from rig import eventually
 from skillweave import doctor
 from skillweave.graph.backends import Backend
@@ -25,14 +25,6 @@ from skillweave_core.ros.conversions import message_class
 from skillweave_hw.camera import Camera
 from skillweave_hw.hardware import CameraSettings, DeviceError
 from skillweave_sim.emulators.plant import Fault
-
-
-def write_video(path, frames):
-    """Red, with a green channel that counts the frames."""
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 30, (64, 48))
-    for index in range(frames):
-        writer.write(np.full((48, 64, 3), (0, 3 * index % 256, 250), np.uint8))
-    writer.release()
 
 
 @pytest.fixture

@@ -30,7 +30,13 @@ def test_a_task_file_reads_the_same_however_it_was_saved(saved, task, tmp_path):
 @pytest.mark.parametrize(
     ("schema", "text", "named"),
     [
-        (Task, TASK.replace("modality", "modalty", 1), "subtasks.0.modalty: unknown key"),
+        (
+            Task,
+            TASK.replace("modality", "modalty", 1),
+            "0.modalty: unknown key; did you mean modality?",
+        ),
+        (Task, TASK.replace("neighbours", "Neighbors", 1), "did you mean neighbours?"),
+        (Robot, ROBOT.replace("lower:", "min:"), "the keys here are lower, upper"),
         (Task, TASK.replace("name: nut", "name: ../nut"), "name: use only A to Z"),
         (Task, TASK.replace("name: place", "name: reach"), "reach repeats"),
         (Task, TASK.replace("time_limit_s: 10", "time_limit_s: .nan"), "time_limit_s"),

@@ -135,6 +135,11 @@ class Recorder:
             with self.telling_of_failure():
                 self._keep_out(self._end(now, {"interrupted": "yes"}).path, cause)
 
+    def restart_streams(self, now: float, cause: str) -> None:
+        """For when the stamps so far no longer count."""
+        self.interrupt(now, cause)
+        self._watch, self._redo_at = StreamWatch(self._robot), math.inf
+
     def start(self, now: float) -> None:
         self._redo_at = math.inf
         if self._running is not None:

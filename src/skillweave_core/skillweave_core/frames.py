@@ -67,7 +67,13 @@ class FrameAssembler:
         joints = [robot.topics.joint_states, robot.topics.joint_commands]
         self.topic_types = {topic: image_type(topic) for topic in pictures}
         self.topic_types |= dict.fromkeys(joints, JOINT_STATE)
-        self._joints = {topic: JointGroups(robot, topic) for topic in joints}
+        self._pictures, self._joint_topics = pictures, joints
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget all that has been added, so that earlier stamps are taken again."""
+        pictures, joints = self._pictures, self._joint_topics
+        self._joints = {topic: JointGroups(self._robot, topic) for topic in joints}
         self._streams: dict[str, deque[Sample]] = {
             **{topic: deque(maxlen=MAX_WAITING_IMAGES) for topic in pictures},
             **{s: deque(maxlen=MAX_WAITING_STATES) for t in joints for s in self._joints[t].slices},

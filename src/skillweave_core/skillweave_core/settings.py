@@ -1,7 +1,8 @@
 """Reading YAML files into validated, immutable settings."""
 
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
 from ruamel.yaml import YAML
@@ -50,14 +51,15 @@ def validate(content: Any, schema: type[SettingsT], source: Path | str) -> Setti
     try:
         return schema.model_validate(content)
     except ValidationError as error:
-        problems = "\n".join(f"  {_describe(problem)}" for problem in error.errors()[:10])
+        problems = "\n".join(f"  {_describe(problem, schema)}" for problem in error.errors()[:10])
         raise SkillWeaveError(f"Correct these in {source}:\n{problems}") from error
 
 
-def _describe(problem: Any) -> str:
+def _describe(problem: Any, schema: type[Settings]) -> str:
     key = ".".join(str(part) for part in problem["loc"]) or "the whole file"
+    if problem["type"] == "extra_forbidden":
+        return f"{key}: unknown key; {_suggestion(problem['loc'], schema)}"
     plain_words = {
-        "extra_forbidden": "unknown key; check its spelling",
         "missing": "this key is required",
         "string_pattern_mismatch": "use only A to Z, digits and single underscores, starting with "
         "a letter; a topic is such names, each after a /",
@@ -65,6 +67,22 @@ def _describe(problem: Any) -> str:
     }
     message = plain_words.get(problem["type"], problem["msg"].removeprefix("Value error, "))
     return f"{key}: {message}"
+
+
+def _suggestion(location: tuple[str | int, ...], schema: type[Settings]) -> str:
+    *way, unknown = map(str, location)
+    for part in way:
+        if part in schema.model_fields:  # and not a list's index or a name of the user's
+            schema = _section_in(schema.model_fields[part].annotation) or schema
+    known = list(schema.model_fields)
+    close = get_close_matches(unknown.lower(), known, n=1)
+    return f"did you mean {close[0]}?" if close else f"the keys here are {', '.join(known)}"
+
+
+def _section_in(annotation: Any) -> type[Settings] | None:
+    if isinstance(annotation, type) and issubclass(annotation, Settings):
+        return annotation
+    return next(filter(None, map(_section_in, get_args(annotation))), None)
 
 
 def require_unique(names: list[str], what: str) -> None:

@@ -33,6 +33,12 @@ class Bridge:
         self.arm, self.hand = arm, hand
         self._robot = robot
         arm.connect()
+        if (count := len(arm.report.angles)) != len(robot.arm.joints):
+            arm.close()
+            raise SkillWeaveError(
+                f"The arm has {count} joints, but the robot file lists {len(robot.arm.joints)}. "
+                "Name this robot's file in the task file."
+            )
         self._fingers = hand.connect()
         self.gate = Gate(robot, np.concatenate([arm.report.angles, self._fingers]), ARM_PERIOD)
         self.lock = threading.Lock()

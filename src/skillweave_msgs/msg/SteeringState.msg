@@ -13,7 +13,7 @@ float64 score
 float64 threshold
 # The score at each candidate's predicted endpoint. The lowest is played.
 float64[] candidate_scores
-# Seconds from the observation to this decision.
+# Seconds from the observation until the targets of this decision were sent.
 float64 latency_s
 # One mono8 map per camera, scaled to its own peak. The frame_id names the camera.
 sensor_msgs/Image[] attention

@@ -11,7 +11,8 @@ FAR_FROM_END_S = 2.0
 class PlanRequest:
     """`committed`, (committed ticks, joints), plays from the tick after `stamp` whatever the plan.
 
-    `images` and the `masks` of the sub-task's object are by camera.
+    `images` and the `masks` of the sub-task's object are by camera. If a `fingerprint` is given,
+    only the policy whose card has it answers.
     """
 
     subtask: str
@@ -22,6 +23,7 @@ class PlanRequest:
     committed: Floats
     candidates: int
     seed: int
+    fingerprint: str = ""
 
 
 @dataclass(frozen=True)

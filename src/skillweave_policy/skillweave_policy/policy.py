@@ -50,6 +50,11 @@ class Policy:
 
     def _check(self, request: PlanRequest) -> None:
         card = self.card
+        if request.fingerprint not in ("", card.fingerprint):
+            raise SkillWeaveError(
+                f"The {card.subtask} server holds another policy than the sequencer. Start both "
+                "again, with the same policies."
+            )
         views = [request.images, request.masks] if card.uses_masks else [request.images]
         if any(camera not in view for view in views for camera in card.embodiment.cameras):
             raise SkillWeaveError(

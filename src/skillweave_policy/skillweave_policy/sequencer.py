@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from skillweave_core.arrays import Floats
-from skillweave_core.frames import Frame
+from skillweave_core.frames import Frame, resized
 from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
 from skillweave_core.task import Subtask
@@ -13,7 +13,6 @@ from skillweave_policy.outcomes import Code, Decision, Outcome
 from skillweave_policy.planning import Plan, PlanRequest
 from skillweave_policy.recovery import Attempt, failed_hand_off
 from skillweave_policy.stages import Stage
-from skillweave_policy.steering import predicted_endpoints
 
 # Against the policy's estimate of the time left: when its terminal phase proves to have been a
 # false alarm, and when it has finished.
@@ -89,7 +88,7 @@ class Sequencer:
         self._observed_at = frame.stamp
         if not self.wants_plan(frame.stamp):
             return None
-        subtask, timing = self.subtask, self._stages[0].timing
+        subtask, card = self.subtask, self._stages[0].card
         if self._path.times[-1] < frame.stamp:
             self._path = JointTargets.single(frame.stamp, frame.commands)
         self._planning_from = frame
@@ -98,12 +97,14 @@ class Sequencer:
         return PlanRequest(
             subtask=subtask.name,
             stamp=frame.stamp,
-            images=frame.images,
+            # As small as the policy takes them, since they may have to cross a network.
+            images={name: resized(image, card.image_size) for name, image in frame.images.items()},
             masks=frame.masks[subtask.object] if subtask.uses_masks else {},
             joints=frame.joints,
-            committed=self._path.at(self._ticks_after(frame.stamp, timing.committed_ticks)),
+            committed=self._path.at(self._ticks_after(frame.stamp, card.timing.committed_ticks)),
             candidates=subtask.steering.candidates if self._is_steering else 1,
             seed=int(self._seeds.integers(2**31)),
+            fingerprint=card.fingerprint,
         )
 
     def accept(self, plan: Plan, now: float) -> Decision | None:
@@ -116,19 +117,10 @@ class Sequencer:
             raise RuntimeError("A plan arrived that was not asked for.")
         if self.is_paused or frame.stamp < self._driving_from - self._robot.period:
             return None
-        stage, timing = self._stages[0], self._stages[0].timing
+        stage, timing = self._stages[0], self._stages[0].card.timing
         self._track_phase(plan.remaining_s, frame.stamp)
 
-        score = threshold = np.nan
-        scores = np.full(1, np.nan)
-        if stage.successor is not None:
-            targets = plan.chunks[:, timing.replan_ticks - 1]
-            endpoints = predicted_endpoints(self._robot, targets, frame.joints, frame.commands)
-            scores = stage.successor.score(
-                np.vstack([frame.joints, endpoints]), stage.view(frame, self._robot)
-            )
-            score, scores, threshold = float(scores[0]), scores[1:], stage.successor.threshold
-
+        (score, scores), threshold = stage.scores(frame, plan.chunks, self._robot), stage.threshold
         terminal = self._terminal_since is not None
         ended = self._has_ended(plan.remaining_s, score <= threshold, frame.stamp)
         times = self._ticks_after(frame.stamp, timing.committed_ticks + timing.chunk_ticks)
@@ -198,7 +190,7 @@ class Sequencer:
 
     @property
     def _replan_s(self) -> float:
-        return self._stages[0].timing.replan_ticks * self._robot.period
+        return self._stages[0].card.timing.replan_ticks * self._robot.period
 
     def _ticks_after(self, stamp: float, count: int) -> Floats:
         return stamp + self._robot.period * np.arange(1, count + 1)

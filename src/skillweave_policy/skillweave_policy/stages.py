@@ -12,8 +12,7 @@ from skillweave_core.robot import Robot
 from skillweave_core.task import Subtask
 from skillweave_policy.cards import PolicyCard
 from skillweave_policy.inputs import whereabouts
-from skillweave_policy.preset import Timing
-from skillweave_policy.steering import StartStates
+from skillweave_policy.steering import StartStates, predicted_endpoints
 
 
 @dataclass(frozen=True)
@@ -21,14 +20,23 @@ class Stage:
     """`successor` holds the next sub-task's start states, and where its starts saw `objects`."""
 
     subtask: Subtask
-    timing: Timing
+    card: PolicyCard
     successor: StartStates | None
     objects: Sequence[str] = ()
 
-    def view(self, frame: Frame, robot: Robot) -> Floats:
-        """Where the frame shows those objects."""
+    @property
+    def threshold(self) -> float:
+        return self.successor.threshold if self.successor else np.nan
+
+    def scores(self, frame: Frame, chunks: Floats, robot: Robot) -> tuple[float, Floats]:
+        """The successor's score of the frame, and of each chunk's endpoint. Without one, NaN."""
+        if self.successor is None:
+            return np.nan, np.full(1, np.nan)
+        targets = chunks[:, self.card.timing.replan_ticks - 1]
+        endpoints = predicted_endpoints(robot, targets, frame.joints, frame.commands)
         views = [whereabouts(frame.masks[name], list(robot.cameras)) for name in self.objects]
-        return np.ravel(views)
+        scores = self.successor.score(np.vstack([frame.joints, endpoints]), np.ravel(views))
+        return float(scores[0]), scores[1:]
 
 
 def load_stages(robot: Robot, subtasks: Sequence[Subtask], policies: Path) -> list[Stage]:
@@ -41,5 +49,5 @@ def load_stages(robot: Robot, subtasks: Sequence[Subtask], policies: Path) -> li
         objects = objects if subtask.steering.objects else []
         views = [np.array(following.start_views[name], float) for name in objects]
         starts = StartStates(robot, np.array(following.start_states), subtask.steering, views)
-        stages.append(Stage(subtask, card.timing, starts, objects))
-    return [*stages, Stage(subtasks[-1], cards[-1].timing, None)]
+        stages.append(Stage(subtask, card, starts, objects))
+    return [*stages, Stage(subtasks[-1], cards[-1], None)]

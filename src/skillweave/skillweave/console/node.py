@@ -76,7 +76,7 @@ class ConsoleNode(TaskNode):
         self._pictures: dict[str, bags.Record] = {}
         self._watching: list[Subscription] = []
         self._viewed = -math.inf
-        self.create_timer(0.25, self._watch_if_viewed)
+        self.every(0.25, self._watch_if_viewed)
 
         folder = TaskFolder(Path(self.setting("folder", str)))
         review = Review(self.task, self.robot, folder, is_locked=bool(given))

@@ -1,7 +1,7 @@
 """The graphs that execute a task, collect demonstrations and replay a bag, as data."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skillweave.console.address import free_port
@@ -13,12 +13,15 @@ from skillweave_core.bags import open_bag
 from skillweave_core.episode import Episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import MASK_PREDICTOR
+from skillweave_core.ros.discovery import peer_environment
 from skillweave_core.settings import load_yaml, validate
 from skillweave_core.task import Subtask
-from skillweave_policy.cards import Card, MaskPredictorCard, PolicyCard
+from skillweave_policy.cards import MaskPredictorCard, PolicyCard
 from skillweave_policy.engines import prepare_engines
+from skillweave_policy.stages import load_stages
 
 RESULTS_FILE = "results.json"
+READY = "The graph is ready."
 MAX_SEED = 2**31
 
 
@@ -62,29 +65,23 @@ def execution_graph(
     seed: int,
     rollouts: Rollouts | None,
     takeover: Devices | None = None,
+    peer: str | None = None,
 ) -> list[NodeSpec]:
     """The nodes that execute a task. Without `rollouts`, they wait for an ExecuteTask goal.
 
-    With the devices for a `takeover`, an operator can correct the task while it is paused.
+    With the devices for a `takeover`, an operator can correct the task while it is paused. With a
+    `peer`, that computer runs the policy servers, and only the sequencer can be reached from it.
     """
     if not 0 <= seed < MAX_SEED:
         raise SkillWeaveError(f"Choose a seed from 0 to {MAX_SEED - 1}.")
-    cards: list[Card] = [
-        PolicyCard.load_for(s, policies, project.robot) for s in project.task.subtasks
-    ]
+    load_stages(project.robot, project.task.subtasks, policies)  # refuse bad policies at once
+    sequencer = _policy_node(project, policies, "sequencer", "sequencer")
+    nodes = [*backend.nodes(project, seed), _opened(sequencer, peer)]
     if project.task.masked_objects:
-        cards.append(MaskPredictorCard.load(policies / MASK_PREDICTOR, project.robot))
-    prepare_engines(cards)
-
-    def policy_node(name: str, module: str, **parameters: str) -> NodeSpec:
-        module = f"skillweave_policy.nodes.{module}"
-        return task_node(project, name, module, policies=str(policies), **parameters)
-
-    nodes = [*backend.nodes(project, seed), policy_node("sequencer", "sequencer")]
-    if project.task.masked_objects:
-        nodes.append(policy_node("mask_predictor", "mask_predictor"))
-    for subtask in project.task.subtasks:
-        nodes.append(policy_node(f"policy_{subtask.name}", "policy_server", subtask=subtask.name))
+        prepare_engines([MaskPredictorCard.load(policies / MASK_PREDICTOR, project.robot)])
+        nodes.append(_policy_node(project, policies, "mask_predictor", "mask_predictor"))
+    if peer is None:
+        nodes += serving_graph(project, policies, None)
     teleop = takeover.settings(backend) if takeover else None
     if teleop is not None:
         nodes += _teleoperation(project, teleop, leads_twin=False, takes_over=True)
@@ -104,6 +101,17 @@ def execution_graph(
             )
         )
     return nodes
+
+
+def serving_graph(project: Project, policies: Path, peer: str | None) -> list[NodeSpec]:
+    """The policy servers, for the sequencer on this computer or on the `peer`."""
+    subtasks = project.task.subtasks
+    prepare_engines([PolicyCard.load_for(s, policies, project.robot) for s in subtasks])
+    servers = [
+        _policy_node(project, policies, f"policy_{s.name}", "policy_server", subtask=s.name)
+        for s in subtasks
+    ]
+    return [_opened(server, peer) for server in servers]
 
 
 def collection_graph(
@@ -160,6 +168,20 @@ def replay_graph(
         backend=robot.name,
     )
     return [*(robot.nodes(project, seed=0) if move else []), _console(project, None), player]
+
+
+def _opened(node: NodeSpec, peer: str | None) -> NodeSpec:
+    if peer is None:
+        return node
+    peer_environment(peer)  # a bad address is refused before anything starts
+    return replace(node, arguments=("--peer", peer))
+
+
+def _policy_node(
+    project: Project, policies: Path, name: str, module: str, **parameters: str
+) -> NodeSpec:
+    module = f"skillweave_policy.nodes.{module}"
+    return task_node(project, name, module, policies=str(policies), **parameters)
 
 
 def _collect_node(project: Project, name: str, **parameters: str | int | bool) -> NodeSpec:

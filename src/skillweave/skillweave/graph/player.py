@@ -101,7 +101,7 @@ class PlayerNode(TaskNode):
         stage, statuses = Stage(self), deque[Message](maxlen=1)
         targets = self.create_publisher(JointTrajectory, self.robot.topics.joint_targets, 1)
         self.create_subscription(RobotStatus, names.ROBOT_STATUS, lambda m: statuses.append(m), 1)
-        self.create_timer(HEARTBEAT_S / 4, lambda: None)  # so that a short pause ends on time
+        self.every(HEARTBEAT_S / 4, lambda: None)  # so that a short pause ends on time
         self.wait(lambda: statuses and stage.is_ready(), "the graph to start", START_UP_S)
         subtasks = [subtask.name for subtask in self.task.subtasks]
         stage.prepare(own if (own := self._bag.parent.name) in subtasks else subtasks[0], seed=0)

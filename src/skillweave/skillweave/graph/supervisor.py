@@ -25,19 +25,11 @@ Processes = dict[str, subprocess.Popen[bytes]]
 @contextmanager
 def running(nodes: Sequence[NodeSpec], quiet: bool = False) -> Iterator[Processes]:
     """Keep the nodes running inside the block. If `quiet`, they print to standard error only."""
-    environment = os.environ | ros_environment() | NODE_ENVIRONMENT
     processes: Processes = {}
     with claim_domain():
         try:
             for node in nodes:
-                processes[node.name] = subprocess.Popen(
-                    _command(node),
-                    env=environment,
-                    stdin=subprocess.DEVNULL,
-                    stdout=2 if quiet else None,
-                    process_group=0,  # Ctrl-C reaches only us, and we stop them in good order
-                    preexec_fn=partial(ctypes.CDLL(None).prctl, PR_SET_PDEATHSIG, signal.SIGTERM),
-                )
+                processes[node.name] = start(node, quiet)
             yield processes
         finally:
             # The emulators go last, so that the bridge can still bring the robot to rest.
@@ -46,6 +38,17 @@ def running(nodes: Sequence[NodeSpec], quiet: bool = False) -> Iterator[Processe
                 _stop([process for process in processes.values() if process not in devices])
             finally:
                 _stop(list(processes.values()))
+
+
+def start(node: NodeSpec, quiet: bool = False) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        _command(node),
+        env=os.environ | ros_environment() | NODE_ENVIRONMENT,
+        stdin=subprocess.DEVNULL,
+        stdout=2 if quiet else None,
+        process_group=0,  # Ctrl-C reaches only us, and we stop them in good order
+        preexec_fn=partial(ctypes.CDLL(None).prctl, PR_SET_PDEATHSIG, signal.SIGTERM),
+    )
 
 
 def run_to_end(nodes: Sequence[NodeSpec], quiet: bool) -> None:

@@ -39,12 +39,15 @@ class RecorderNode(TaskNode):
         )
         self._status = self.create_publisher(RecorderStatus, names.RECORDER_STATUS, 10)
         self.create_service(Record, names.RECORD, self._command)
-        self.create_timer(STATUS_PERIOD_S, self._supervise)
+        self.every(STATUS_PERIOD_S, self._supervise)
 
     def close(self) -> None:
         self._recorder.interrupt(self.now(), "The graph was shut down in mid-take.")
         self._print(self._recorder.message)
         self._lock.close()
+
+    def after_clock_jump(self, cause: str) -> None:
+        self._recorder.restart_streams(self.now(), cause)
 
     def _command(self, request: Message, response: Message) -> Message:
         recorder = self._recorder

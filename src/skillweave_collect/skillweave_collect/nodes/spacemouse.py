@@ -1,5 +1,7 @@
 """Publishes a SpaceMouse as sensor_msgs/Joy."""
 
+import time
+
 from sensor_msgs.msg import Joy
 
 from skillweave_collect.teleop.spacemouse import SpaceMouse
@@ -18,19 +20,19 @@ class SpaceMouseNode(TaskNode):
         self._device.read()  # one that is missing from the start is an error, not a wait
         self._retry_at = 0.0
         self._joy = self.create_publisher(Joy, names.JOY, 10)
-        self.create_timer(PERIOD_S, self._poll)
+        self.every(PERIOD_S, self._poll)
 
     def close(self) -> None:
         self._device.close()
 
     def _poll(self) -> None:
-        if self.now() < self._retry_at:
+        if time.monotonic() < self._retry_at:
             return
         try:
             axes, buttons = self._device.read()
         except DeviceError as error:
             self.get_logger().error(str(error), throttle_duration_sec=10)
-            self._retry_at = self.now() + RETRY_S
+            self._retry_at = time.monotonic() + RETRY_S
             return
         self._joy.publish(Joy(header=LIVE_MESSAGES.header(self.now()), axes=axes, buttons=buttons))
 

@@ -47,11 +47,14 @@ class TeleopNode(TaskNode):
         self._paused_at = -math.inf if self.setting("takes_over", bool) else math.inf
         self.create_subscription(TaskStatus, names.TASK_STATUS, self._follow_task, 10)
         self.create_service(CommandTeleop, names.COMMAND_TELEOP, self._command)
-        self.create_timer(self.robot.period, lambda: self._send(operator.step(self.now())))
-        self.create_timer(STATUS_PERIOD_S, self._publish_status)
+        self.every(self.robot.period, lambda: self._send(operator.step(self.now())))
+        self.every(STATUS_PERIOD_S, self._publish_status)
 
     def close(self) -> None:
         self._send(self._operator.let_go(self.now()))
+
+    def after_clock_jump(self, cause: str) -> None:
+        self._operator.forget_inputs()
 
     def _hear_landmarks(self, message: Message) -> None:
         points = [(pose.position.x, pose.position.y, pose.position.z) for pose in message.poses]

@@ -121,6 +121,11 @@ class Teleoperator:
             return JointTargets(now + DUE_S, np.array([self._target] * len(DUE_S)))
         return self.let_go(now)
 
+    def forget_inputs(self) -> None:
+        """After the clock was set back, a key that is long released would still count as fresh."""
+        self._heard = dict.fromkeys(self._heard, -math.inf)
+        self._last_input, self.is_engaged = -math.inf, False
+
     def let_go(self, now: float) -> JointTargets | None:
         target, self._target, self._has_caught_up = self._target, None, False
         return None if target is None else JointTargets.single(now, target).after(math.inf)

@@ -76,7 +76,7 @@ class Retargeter:
 
     def advice(self, now: float) -> str:
         """What the operator should do, or empty."""
-        if now - self._seen > LOST_S:
+        if abs(now - self._seen) > LOST_S:
             return "Your hand is not in view, so the fingers hold."
         if self._calibration is None:
             return f"{self._complaint}Calibrating. {POSES[next(reversed(self._samples), 'flat')]}"
@@ -93,7 +93,7 @@ class Retargeter:
             angles = human_angles(landmarks, self._settings.operator_hand)
         if not np.isfinite(list(angles.values())).all():
             return
-        elapsed, self._seen = now - self._seen, now
+        elapsed, self._seen = abs(now - self._seen), now  # the clock may be set back
         if self._calibration is None:
             self._measure(angles, now, was_lost=elapsed > LOST_S)
             elapsed = LOST_S

@@ -2,6 +2,7 @@
 
 import os
 import socket
+from ipaddress import IPv4Address
 from pathlib import Path
 
 from skillweave_core.errors import SkillWeaveError
@@ -16,6 +17,24 @@ LOOPBACK_ENVIRONMENT = {
     "ROS_DISCOVERY_SERVER": "",
     "ROS_STATIC_PEERS": "",
 }
+
+
+def peer_environment(peer: str) -> dict[str, str]:
+    """What opens a node to the network on which this other computer is."""
+    try:
+        with socket.socket(type=socket.SOCK_DGRAM) as probe:
+            probe.connect((str(IPv4Address(peer)), 1))  # only picks a route, and sends nothing
+            own = probe.getsockname()[0]
+    except (ValueError, OSError) as error:
+        raise SkillWeaveError(
+            f"Cannot use {peer!r} as a peer: {error}. Give the other computer's IPv4 address, and "
+            "check the link to it."
+        ) from error
+    return LOOPBACK_ENVIRONMENT | {
+        "FASTRTPS_DEFAULT_PROFILES_FILE": str(Path(__file__).with_name("peer.xml")),
+        "SKILLWEAVE_OWN_ADDRESS": own,
+        "SKILLWEAVE_PEER_ADDRESS": peer,
+    }
 
 
 def current_domain() -> int:

@@ -1,5 +1,6 @@
 """The base of every node: its settings, its clock, and a clean start and end."""
 
+import argparse
 import gc
 import math
 import os
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import rclpy
+from rclpy.clock import Clock, ClockType
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -22,12 +24,13 @@ from rclpy.subscription import Subscription
 from rclpy.task import Future
 
 from skillweave_core.bags import Record
+from skillweave_core.clock import ClockWatch
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import Frame, FrameAssembler
 from skillweave_core.messages import Message
 from skillweave_core.robot import Robot
 from skillweave_core.ros.conversions import message_class
-from skillweave_core.ros.discovery import LOOPBACK_ENVIRONMENT
+from skillweave_core.ros.discovery import LOOPBACK_ENVIRONMENT, peer_environment
 from skillweave_core.settings import load_yaml
 from skillweave_core.task import Task
 
@@ -52,8 +55,12 @@ class TaskNode(Node):
         super().__init__(name, start_parameter_services=False)
         self._own_executor = SingleThreadedExecutor()
         self._own_executor.add_node(self)
+        self._steady_clock, self._clock_watch = (
+            Clock(clock_type=ClockType.STEADY_TIME),
+            ClockWatch(),
+        )
         # Cheaper than a timeout, for which rclpy makes a new timer at every spin.
-        self.create_timer(WAKE_UP_S, lambda: None)
+        self.every(WAKE_UP_S, lambda: None)
         self.task = load_yaml(Path(self.setting("task_file", str)), Task)
         self.robot = load_yaml(Path(self.setting("robot_file", str)), Robot)
 
@@ -65,6 +72,13 @@ class TaskNode(Node):
 
     def now(self) -> float:
         return float(self.get_clock().now().nanoseconds * 1e-9)
+
+    def every(self, period_s: float, callback: Callable[[], object]) -> None:
+        """A timer that keeps its pace when the computer's clock is set."""
+        self.create_timer(period_s, callback, clock=self._steady_clock)
+
+    def after_clock_jump(self, cause: str) -> None:
+        """End whatever relies on earlier times. It runs twice: see `ClockWatch.upset`."""
 
     def subscribe_to_sensor(
         self, kind: str, topic: str, take: Callable[..., None], depth: int, raw: bool = False
@@ -104,6 +118,8 @@ class TaskNode(Node):
     def spin_once(self) -> None:
         """Wait for one callback, for `WAKE_UP_S` at most, and run it."""
         self.exit_if_signalled()
+        if cause := self._clock_watch.upset():
+            self.after_clock_jump(cause)
         self._own_executor.spin_once()
 
     def wait(self, is_over: Callable[[], object], what: str, timeout_s: float = REPLY_S) -> None:
@@ -133,8 +149,10 @@ class TaskNode(Node):
 
 
 def run_node(make_node: Callable[[], TaskNode]) -> None:
-    """The `main` of a node."""
-    os.environ.update(LOOPBACK_ENVIRONMENT)
+    """The `main` of a node. It keeps to this computer unless it is given `--peer ADDRESS`."""
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    parser.add_argument("--peer", type=peer_environment, default=LOOPBACK_ENVIRONMENT)
+    os.environ.update(parser.parse_known_args()[0].peer)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: _signals.append(number))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)

@@ -56,7 +56,7 @@ class SdkDriver:
         def report(content: dict[str, Any]) -> None:
             # While one of these errors is on record, the SDK repeats its last angles.
             if not 0 < api.error_code <= 17:
-                angles = np.array(content["joints"])
+                angles = np.array(content["joints"][: api.axis])  # it pads them to seven
                 on_report(ArmReport(time.time(), angles, api.state, api.mode, api.cmd_num))
 
         api.register_report_location_callback(report, report_cartesian=False)

@@ -51,7 +51,7 @@ class BridgeNode(RobotNode):
         for loop in self._loops.values():
             loop.start()
         self.offer_robot(hardware.poses)
-        self.create_timer(0.5, self._require_loops)
+        self.every(0.5, self._require_loops)
 
     @contextmanager
     def gate(self) -> Iterator[Gate]:

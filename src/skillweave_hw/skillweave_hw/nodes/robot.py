@@ -37,8 +37,8 @@ class RobotNode(TaskNode, ABC):
             self._command,
             callback_group=ReentrantCallbackGroup(),
         )
-        self.create_timer(STATUS_PERIOD_S, self._publish_status)
-        self.create_timer(HEALTH_PERIOD_S, self._publish_health)
+        self.every(STATUS_PERIOD_S, self._publish_status)
+        self.every(HEALTH_PERIOD_S, self._publish_health)
 
     @abstractmethod
     def gate(self) -> AbstractContextManager[Gate]: ...
@@ -52,6 +52,11 @@ class RobotNode(TaskNode, ABC):
 
     def measurements(self) -> dict[str, float]:
         return {}
+
+    def after_clock_jump(self, cause: str) -> None:
+        with self.gate() as gate:
+            if gate.state != State.DISABLED:
+                gate.stop(cause)
 
     def _follow(self, message: JointTrajectory) -> None:
         with self.gate() as gate:

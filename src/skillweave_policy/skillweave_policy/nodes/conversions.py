@@ -24,6 +24,7 @@ def request_message(request: PlanRequest, robot: Robot) -> Message:
         committed=_chunks_message(request.committed[None], robot),
         candidates=request.candidates,
         seed=request.seed,
+        fingerprint=request.fingerprint,
     )
 
 
@@ -40,6 +41,7 @@ def request_from(message: Message, subtask: str, robot: Robot) -> PlanRequest:
         committed=_chunks_from(message.committed, robot)[0],
         candidates=message.candidates,
         seed=message.seed,
+        fingerprint=message.fingerprint,
     )
 
 

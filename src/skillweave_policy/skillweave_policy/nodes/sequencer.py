@@ -1,6 +1,6 @@
 """Serves the ExecuteTask action: frames in, plans from the policy servers, joint targets out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from skillweave_policy.sequencer import Sequencer
 from skillweave_policy.stages import load_stages
 
 HEARTBEAT_S = 0.04  # how often targets are repeated, to feed the robot's watchdog
-STATUS_PERIOD_S = 0.2
+STATUS_PERIOD_S, PATIENCE_S = 0.2, 15.0
 
 
 @dataclass
@@ -51,15 +51,21 @@ class SequencerNode(TaskNode):
         self._execution: Execution | None = None
         self.subscribe_to_frames(self._assembler, self._observe)
         self.create_subscription(RobotStatus, names.ROBOT_STATUS, self._heed, 10)
-        self.create_timer(HEARTBEAT_S, self._beat)
+        self.every(HEARTBEAT_S, self._beat)
         self._status = self.create_publisher(TaskStatus, names.TASK_STATUS, 10)
-        self.create_timer(STATUS_PERIOD_S, self._publish_status)
+        self.every(STATUS_PERIOD_S, self._publish_status)
         self.create_service(TakeOver, names.TAKE_OVER, self._take_over)
+        self.every(PATIENCE_S, self._name_what_is_missing)
 
     def close(self) -> None:
         if self._execution is not None:
             self._execution.sequencer.stop(Code.CANCELLED, "The sequencer was shut down.")
             self._send_targets(self._execution)
+
+    def after_clock_jump(self, cause: str) -> None:
+        self._assembler.restart()
+        if self._execution is not None:
+            self._execution.sequencer.stop(Code.STALE_OBSERVATION, cause)
 
     def _observe(self, frame: Frame) -> None:
         if self._server is None and all(p.service_is_ready() for p in self._planners.values()):
@@ -75,6 +81,12 @@ class SequencerNode(TaskNode):
         if (execution := self._execution) and (request := execution.sequencer.observe(frame)):
             reply = self._planners[request.subtask].call_async(request_message(request, self.robot))
             reply.add_done_callback(partial(self._accept, execution))
+
+    def _name_what_is_missing(self) -> None:
+        if self._server is None:
+            absent = [p.srv_name for p in self._planners.values() if not p.service_is_ready()]
+            awaited = ", ".join(absent) or self._assembler.slowest_stream
+            self.get_logger().warning(f"Still waiting for {awaited}. Check that it is running.")
 
     def _heed(self, status: Message) -> None:
         if self._execution is not None and status.state != status.ENABLED:
@@ -136,7 +148,7 @@ class SequencerNode(TaskNode):
         if decision is None:
             return
         self._send_targets(execution)
-        state = decision_message(decision)
+        state = decision_message(replace(decision, latency_s=self.now() - decision.stamp))
         self._states.publish(state)
         execution.goal.publish_feedback(ExecuteTask.Feedback(state=state))
 

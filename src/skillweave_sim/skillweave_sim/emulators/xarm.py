@@ -1,5 +1,6 @@
 """An xArm control box on loopback: python -m skillweave_sim.emulators.xarm FOLDER ADDRESS
 
+Add `6` after the address for an xArm6.
 Integers on the wire are big-endian, and floats are little-endian.
 """
 
@@ -20,7 +21,7 @@ from skillweave_sim.emulators.xarm_controller import XarmController
 CONTROL_PORT = 5020  # the real one, 502, needs privileges
 REPORT_PORT, REPORT_PERIOD_S, SLOW_REPORT_PERIOD_S = 30003, 0.01, 0.2
 # Before firmware 2, the SDK polls the state and needs no feedback frames.
-VERSION = b"7,7,XS1305,AC1304,v1.11.100".ljust(40, b"\0")
+VERSIONS = {7: b"7,7,XS1305,AC1304,v1.11.100", 6: b"6,6,XI1305,AC1304,v1.11.100"}
 ERROR_PENDING, NOT_READY, INVALID = 0x40, 0x10, 0x08
 
 Handler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
@@ -33,7 +34,7 @@ def answer(arm: XarmController, register: int, payload: bytes) -> bytes:
         return list(struct.unpack_from(f"<{count}f", payload))
 
     operations: dict[int, Callable[[], bytes | None]] = {
-        1: lambda: VERSION,
+        1: lambda: VERSIONS[arm.axes].ljust(40, b"\0"),
         11: lambda: arm.motion_enable(bool(payload[1])),
         12: lambda: arm.set_state(payload[0]),
         13: lambda: bytes([arm.state]),
@@ -104,7 +105,8 @@ def main() -> None:
     folder, address = sys.argv[1:3]
     if not IPv4Address(address).is_loopback:
         sys.exit("error: The emulator listens on loopback only. Give an address such as 127.0.0.1.")
-    asyncio.run(serve(XarmController(running_plant(Path(folder))), address))
+    axes = 6 if sys.argv[3:4] == ["6"] else 7
+    asyncio.run(serve(XarmController(running_plant(Path(folder)), axes), address))
 
 
 if __name__ == "__main__":

@@ -14,8 +14,9 @@ MAX_SERVO_STEP = 0.1  # rad; a jump that the real arm would take at full speed
 
 
 class XarmController:
-    def __init__(self, plant: Any) -> None:
+    def __init__(self, plant: Any, axes: int = 7) -> None:
         self.plant = plant
+        self.axes = axes
         self.mode, self.state, self.error = POSITION, STOPPED, 0
         self.is_enabled = False
         self.payload_kg = 0.0

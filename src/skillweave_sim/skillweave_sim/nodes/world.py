@@ -8,6 +8,7 @@ from sensor_msgs.msg import JointState
 from skillweave_msgs.srv import JudgeSubtask, ResetTwin
 from trajectory_msgs.msg import JointTrajectory
 
+from skillweave_core.clock import JUMP_S
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.messages import TRUE_STATE_TOPIC, Message
 from skillweave_core.ros import names
@@ -45,12 +46,12 @@ class WorldNode(TaskNode, ABC):
     def keep_time(self, period: float) -> None:
         def catch_up() -> None:
             # Physics keeps to the clock. A late timer costs frames, as it would with real cameras.
-            if self.now() - self.twin.time > MAX_CATCH_UP_S:
+            if not -JUMP_S < self.now() - self.twin.time < MAX_CATCH_UP_S:
                 self.twin.time = self.now() - period
             if (steps := round((self.now() - self.twin.time) / period)) > 0:
                 self.advance(steps)
 
-        self.create_timer(period, catch_up)
+        self.every(period, catch_up)
 
     def images(self) -> dict[str, Message]:
         return LIVE_MESSAGES.camera_images(self.robot, self.twin.time, self._cameras.images())
