@@ -39,7 +39,7 @@ class Client:
             RecorderStatus, names.RECORDER_STATUS, lambda m: setattr(self, "recorder", m), 1
         )
 
-    def until(self, condition, timeout_s=60):
+    def until(self, condition, timeout_s=30):
         deadline = time.monotonic() + timeout_s
         while not condition():
             assert time.monotonic() < deadline
@@ -92,13 +92,16 @@ class Client:
         self.watch(20)
 
     def send(self, **fields):
+        return self.result(self._ask(**fields))
+
+    def _ask(self, **fields):
         self.until(self.action.server_is_ready, timeout_s=120)
 
         def note(message):
             self.feedback.append(decision_from(message.feedback.state))
 
         self.feedback = []
-        return self.result(self.action.send_goal_async(ExecuteTask.Goal(**fields), note))
+        return self.action.send_goal_async(ExecuteTask.Goal(**fields), note)
 
     def start_unscrewing(self):
         goal = self.send(subtasks=["unscrew"])
@@ -108,8 +111,24 @@ class Client:
         assert np.ptp(self.watch(10), axis=0).max() > 0.01
         return goal
 
-    def assert_holds(self, within=0):
-        assert np.ptp(self.watch(45)[15:], axis=0).max() <= within
+    def until_plans_work(self, subtask):
+        """Nodes that have just started again take a moment to find one another."""
+
+        def tries():
+            self.call(ResetTwin, names.RESET_TWIN, subtask=subtask)
+            asked, patience = self._ask(subtasks=[subtask]), time.monotonic() + 1
+            self.until(lambda: asked.done() or time.monotonic() > patience)
+            if asked.done() and (goal := asked.result()).accepted:
+                ending = goal.get_result_async()
+                self.until(lambda: self.feedback or ending.done())
+                goal.cancel_goal_async()
+                self.result(ending)
+            return self.feedback
+
+        self.until(tries)
+
+    def assert_holds(self, within=0, after_ticks=15):
+        assert np.ptp(self.watch(after_ticks + 15)[after_ticks:], axis=0).max() <= within
 
 
 @contextmanager

@@ -15,6 +15,8 @@ from skillweave.project import Project
 from skillweave_collect.labelling.episodes import label_episode
 from skillweave_core.episode import read_frames
 
+pytestmark = pytest.mark.realtime
+
 HERE = Path(__file__).parent
 ROBOT, TINY = HERE / "data" / "six_joints.yaml", HERE / "data" / "tiny.yaml"
 

@@ -13,6 +13,8 @@ from skillweave_hw.arm.sdk_driver import SdkDriver
 from skillweave_hw.hardware import DeviceError
 from skillweave_sim.emulators.plant import ARM, Fault
 
+pytestmark = pytest.mark.realtime
+
 
 def arm_for(settings):
     return closing(Arm(SdkDriver(settings), settings, lambda _: None))

@@ -16,6 +16,8 @@ from skillweave_hw.hand.leap import LeapHand
 from skillweave_hw.rate import RateLoop
 from skillweave_sim.emulators.plant import HAND, Fault
 
+pytestmark = pytest.mark.realtime
+
 STOPPED = 4
 
 

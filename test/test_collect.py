@@ -34,6 +34,8 @@ from skillweave_policy.inputs import stack_views, tool_features
 from skillweave_policy.training.dataset import DatasetSource
 from skillweave_policy.training.task import TaskTrainer
 
+pytestmark = pytest.mark.realtime
+
 HERE = Path(__file__).parent
 TINY = load_preset(str(HERE / "data" / "tiny.yaml"))
 

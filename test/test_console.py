@@ -19,6 +19,8 @@ from skillweave.project import Project
 from skillweave_collect.labelling.prompts import Prompts
 from skillweave_core.episode import read_frames
 
+pytestmark = pytest.mark.realtime
+
 expect.set_options(timeout=30_000)
 
 

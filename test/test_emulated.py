@@ -13,6 +13,8 @@ from skillweave.graph.backends import Backend
 from skillweave.graph.description import execution_graph
 from skillweave_core.ros import names
 
+pytestmark = pytest.mark.realtime
+
 
 @pytest.fixture(scope="module")
 def client(project, bundled):

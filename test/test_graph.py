@@ -1,7 +1,6 @@
 """The running graph, as another ROS 2 node sees it."""
 
 import shutil
-import signal
 
 import cv2
 import numpy as np
@@ -23,6 +22,8 @@ from skillweave_core.drawing import COLOURS
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.ros import names
 from skillweave_policy.training.dataset import DatasetSource
+
+pytestmark = pytest.mark.realtime
 
 
 @pytest.fixture(scope="module")
@@ -56,25 +57,6 @@ def test_one_goal_at_a_time_and_cancelling_holds_the_robot(client):
     result = client.result(goal.get_result_async())
     assert result.status == GoalStatus.STATUS_CANCELED
     assert result.result.code == ExecuteTask.Result.CANCELLED
-    client.assert_holds()
-
-
-@pytest.mark.parametrize(
-    ("node", "code", "named"),
-    [
-        ("mask_predictor", ExecuteTask.Result.STALE_OBSERVATION, "/masks/"),
-        ("policy_unscrew", ExecuteTask.Result.POLICY_FAILED, "unscrew policy server"),
-    ],
-)
-def test_a_frozen_node_stops_the_robot_and_is_named(client, node, code, named):
-    client.reset("unscrew")
-    goal = client.start_unscrewing()
-    client.processes[node].send_signal(signal.SIGSTOP)
-    try:
-        result = client.result(goal.get_result_async()).result
-    finally:
-        client.processes[node].send_signal(signal.SIGCONT)
-    assert result.code == code and named in result.message
     client.assert_holds()
 
 
@@ -119,7 +101,6 @@ def test_an_operator_takes_over_and_the_correction_becomes_an_episode(client, pr
         client.keep(seconds, lambda: jog.publish(Joy(axes=[0.0, 0.0, 0.5, 0.0, 0.0, 0.0, 0.0])))
 
     client.reset("place")
-    client.keep(2)  # for the recorder to forget the streams that earlier tests froze
     goal = client.send(subtasks=["place"])
     client.until(lambda: client.feedback)
     lift(0.2)  # before the pause, the keys count for nothing

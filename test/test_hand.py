@@ -16,6 +16,8 @@ from skillweave_hw.hardware import DeviceError
 from skillweave_sim.emulators.dynamixel import MotorBus, packet, take_packets
 from skillweave_sim.emulators.plant import HAND, Fault, create_plant
 
+pytestmark = pytest.mark.realtime
+
 
 @pytest.fixture
 def hand(rig, robot):

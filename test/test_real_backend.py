@@ -26,6 +26,8 @@ from skillweave_hw.camera import Camera
 from skillweave_hw.hardware import CameraSettings, DeviceError
 from skillweave_sim.emulators.plant import Fault
 
+pytestmark = pytest.mark.realtime
+
 
 @pytest.fixture
 def hardware(rig, robot, tmp_path):

@@ -15,6 +15,8 @@ from skillweave_core.frames import FrameAssembler
 from skillweave_core.ros.conversions import message_class
 from skillweave_core.ros.node import sensor_qos
 
+pytestmark = pytest.mark.realtime
+
 
 @pytest.fixture
 def bag(robot, tmp_path):

@@ -15,6 +15,8 @@ from playwright.sync_api import expect
 from skillweave_core.bags import bag_notes
 from skillweave_core.episode import read_frames
 
+pytestmark = pytest.mark.realtime
+
 
 @pytest.fixture(scope="module")
 def result(skillweave, tmp_path_factory):

@@ -161,7 +161,7 @@ def run_node(make_node: Callable[[], TaskNode]) -> None:
         node = make_node()
         gc.freeze()  # a full collection over the imported libraries would outlast several ticks
         node.work()
-    except SkillWeaveError as error:
+    except (SkillWeaveError, OSError) as error:
         sys.exit(f"error: {error}")
     finally:
         if node is not None:

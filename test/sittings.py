@@ -1,0 +1,48 @@
+"""Recording on the graph with the jog keys."""
+
+from sensor_msgs.msg import Joy
+from skillweave_msgs.msg import RobotStatus
+
+from skillweave.graph.backends import Backend
+from skillweave.graph.description import Devices, collection_graph
+from skillweave.project import Project
+from skillweave_core.ros import names
+
+
+def sitting_graph(data):
+    project = Project.open("nut", data)
+    return project, collection_graph(
+        project, Backend(), project.subtasks(None), None, Devices(), 99
+    )
+
+
+class Sitting:
+    def __init__(self, client, project):
+        self.client, self.project = client, project
+        self._keys = client.node.create_publisher(Joy, names.JOG, 1)
+
+    def begin(self):
+        """Start a take as soon as the recorder allows it, and move the robot."""
+        client = self.client
+        client.until(lambda: client.recorder)
+        client.until(self._has_begun)
+        before = client.watch(1)[0]
+        client.until(lambda: self.jog(0.3) or abs(client.watch(1)[0] - before).max() > 0.02)
+        self.jog(0.3)
+
+    def jog(self, seconds):
+        self.client.keep(seconds, lambda: self._keys.publish(Joy(axes=[0.0, 0.5, *[0.0] * 5])))
+
+    def save(self):
+        return self.client.record("SAVE")
+
+    def reason_for_last_exclusion(self):
+        folder = self.project.folder
+        return folder.reason_excluded(folder.episodes("reach", "excluded")[-1])
+
+    def _has_begun(self):
+        client = self.client
+        client.keep(0.8)  # for the stagehand to set the scene
+        if client.status.state != RobotStatus.ENABLED:
+            client.command("reset", "enable")
+        return client.record("START").code == 0
