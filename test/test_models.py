@@ -14,6 +14,7 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import resized
 from skillweave_core.kinematics import Kinematics
 from skillweave_policy.cards import PolicyCard
+from skillweave_policy.engines import assembled
 from skillweave_policy.inputs import tool_features
 from skillweave_policy.models.diffusion import Normaliser, PolicyNetwork
 from skillweave_policy.models.export import example_inputs
@@ -30,7 +31,7 @@ def eager_engines(folder, card, threads):
     def engine(program):
         return lambda *arrays: [each.numpy() for each in program(*map(torch.tensor, arrays))]
 
-    return [engine(program) for program in programs_for(card, folder)]
+    return [engine(program) for program in assembled(card, programs_for(card, folder))]
 
 
 @pytest.fixture(scope="module")
@@ -108,16 +109,35 @@ def test_the_paper_preset_saves_loads_and_plans(models, tmp_path):
     changes = {name: getattr(settings, name) for name in ("image_size", "model", "timing")}
     card = models.policies["unscrew"].card.model_copy(update={**changes, "vision": "mask_paper"})
     save_model(tmp_path / "policy", card, PolicyNetwork(card))
-    (planner,) = programs_for(card, tmp_path / "policy")
-    chunks, _, _ = planner(*example_inputs(card))
+    programs = observer, denoiser = programs_for(card, tmp_path / "policy")
+    (plan,) = assembled(card, programs)
+    chunks, _, _ = plan(*example_inputs(card, observer), example_inputs(card, denoiser)[0])
     assert chunks.shape == (2, settings.timing.chunk_ticks, 23) and chunks.isfinite().all()
+
+
+def test_the_unet_is_the_same_in_training_and_in_use(models):
+    torch.manual_seed(0)
+    unet = PolicyNetwork(models.policies["reach"].card).unet
+    inputs = torch.randn(3, 12, 23), torch.tensor([5, 50, 99]), torch.randn(3, 256)
+    torch.testing.assert_close(unet.train()(*inputs), unet.eval()(*inputs))
+
+
+def test_each_sampling_step_is_the_schedulers(models):
+    torch.manual_seed(0)
+    network = PolicyNetwork(models.policies["reach"].card).eval()
+    noisy, condition = torch.randn(3, 12, 23), torch.randn(1, 256)
+    for step, level in zip(network.schedule, network.scheduler.timesteps, strict=True):
+        clean = network.unet(noisy, level[None], condition)
+        expected = network.scheduler.step(clean, level, noisy).prev_sample
+        noisy, _ = network.denoise(noisy, step, condition)
+        torch.testing.assert_close(noisy, expected)
 
 
 @pytest.mark.parametrize("name", ["reach", "unscrew", "place"])
 @pytest.mark.parametrize("candidates", [1, 16])
 def test_the_engine_plans_as_torch_does(bundled, robot, asked, monkeypatch, name, candidates):
     request = replace(asked, candidates=candidates)
-    fast = Policy(bundled / name, robot).plan(request)
+    fast = Policy(bundled / name, robot, threads=3).plan(request)
     monkeypatch.setattr("skillweave_policy.policy.open_engines", eager_engines)
     eager = Policy(bundled / name, robot).plan(request)
     np.testing.assert_allclose(fast.chunks, eager.chunks, atol=1e-4)
@@ -169,6 +189,11 @@ def test_the_bundled_policies_do_the_task(models, twin, cameras, task):
 
 def test_the_bundled_policies_are_small(bundled):
     assert sum(path.stat().st_size for path in bundled.glob("*/*")) < 25e6
+
+
+def test_a_request_for_another_policy_is_refused(models, asked):
+    with pytest.raises(SkillWeaveError, match="holds another policy"):
+        models.plan(replace(asked, fingerprint="retrained"))
 
 
 def test_a_policy_is_refused_by_name(bundled, robot, task, tmp_path):

@@ -24,7 +24,7 @@ def graph_rows(project: Project, scratch: Path) -> Iterator[Row]:
     in_process = 1000 * float(np.median(shipped_plan_timer(project)(ROUNDS * REPEATS)))
     command = [sys.executable, "-m", "skillweave", "run", project.task.name, "--bundled", "--json"]
     command += [f"--episodes={ROLLOUTS}", f"--seed={SEED}", f"--data={scratch}"]
-    launches, memory = [], 0
+    launches, memory = [], np.zeros(2)
     for launch in range(1 + LAUNCHES):  # the first may have to fill the caches
         began, pipe = time.monotonic(), subprocess.PIPE
         with psutil.Popen(command, stdout=pipe, stderr=pipe, text=True) as run:
@@ -37,7 +37,8 @@ def graph_rows(project: Project, scratch: Path) -> Iterator[Row]:
             nodes = [run, *run.children()]
             for line in run.stderr:
                 if line.startswith(" "):  # a sub-task has ended
-                    memory = max(memory, sum(node.memory_info().rss for node in nodes))
+                    sizes = [node.memory_full_info() for node in nodes]
+                    memory = np.maximum(memory, np.sum([(s.pss, s.rss) for s in sizes], 0) / 1e9)
             result = json.loads(run.stdout.read())
 
     latency, steered = result["latency_ms"], result["steered_latency_ms"]
@@ -50,5 +51,8 @@ def graph_rows(project: Project, scratch: Path) -> Iterator[Row]:
     yield Row.of_cost("camera stamp to command", steered["median"], allowed, "ms", notes)
     notes = f"The median of {', '.join(f'{each:.2f}' for each in launches[1:])} s."
     yield Row.of_cost("launch to ready", float(np.median(launches[1:])), LAUNCH_LIMIT_S, "s", notes)
-    notes = f"The most, resident in {len(nodes)} processes. Shared pages count in each."
-    yield Row.of_cost("memory of the graph", memory / 1e9, MEMORY_LIMIT_GB, "GB", notes)
+    notes = (
+        f"The highest proportional set size of its {len(nodes)} processes. With shared pages "
+        f"counted in each, {memory[1]:.2f} GB."
+    )
+    yield Row.of_cost("memory of the graph", float(memory[0]), MEMORY_LIMIT_GB, "GB", notes)

@@ -17,6 +17,7 @@ from skillweave.project import Project, load_preset
 from skillweave.rollout import Models
 from skillweave_core.frames import Frame
 from skillweave_policy.cards import PolicyCard
+from skillweave_policy.engines import assembled
 from skillweave_policy.models.diffusion import PolicyNetwork
 from skillweave_policy.models.export import example_inputs
 from skillweave_policy.models.programs import programs_for
@@ -122,10 +123,11 @@ def _build(project: Project, peer: Peer, settings: dict[str, object]) -> tuple[i
 
 
 def _our_size(card: PolicyCard) -> tuple[int, int]:
-    (planner,), (*seen, noise) = programs_for(card), example_inputs(card)
+    programs = observer, denoiser = programs_for(card)
+    (plan,), (noisy, *_) = assembled(card, programs), example_inputs(card, denoiser)
     with FlopCounterMode(display=False) as counter:
-        planner(*seen, noise[:1])
-    return sum(each.numel() for each in planner.parameters()), counter.get_total_flops()
+        plan(*example_inputs(card, observer), noisy[:1])
+    return sum(each.numel() for each in observer.parameters()), counter.get_total_flops()
 
 
 def _size(parameters: int, operations: int) -> str:

@@ -23,6 +23,10 @@
         <transport_id>loopback</transport_id>
       </userTransports>
       <builtin>
+        <!-- Two nodes that missed each other while starting would otherwise wait 3 s. -->
+        <discovery_config>
+          <leaseAnnouncement><sec>0</sec><nanosec>500000000</nanosec></leaseAnnouncement>
+        </discovery_config>
         <metatrafficUnicastLocatorList>
           <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
         </metatrafficUnicastLocatorList>

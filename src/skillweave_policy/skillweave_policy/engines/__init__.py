@@ -2,15 +2,14 @@
 
 import ctypes
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import NDArray
+from skillweave_policy.cards import Card, PolicyCard
 
-from skillweave_policy.cards import Card
-
-# From arrays to arrays, as the `forward` of a module in `models/programs.py`.
-Engine = Callable[..., Sequence[NDArray[Any]]]
+# From arrays to arrays, or from tensors to tensors, as a module in `models/programs.py`.
+Engine = Callable[..., Sequence[Any]]
 
 
 def open_engines(folder: Path, card: Card, threads: int) -> list[Engine]:
@@ -22,6 +21,20 @@ def open_engines(folder: Path, card: Card, threads: int) -> list[Engine]:
     from skillweave_policy.engines.cpu import cpu_engines
 
     return cpu_engines(folder, card, threads)
+
+
+def assembled(card: Card, programs: Sequence[Engine]) -> list[Engine]:
+    """A policy's two programs make one engine."""
+    return [partial(_plan, *programs)] if isinstance(card, PolicyCard) else list(programs)
+
+
+def _plan(observe: Engine, denoise: Engine, *inputs: Any) -> Sequence[Any]:
+    """Chunks, the seconds left and the attention, from an `Observer`'s inputs and then noise."""
+    *seen, committed, noisy = inputs
+    condition, schedule, remaining_s, attention = observe(*seen, committed)
+    for step in schedule:
+        noisy, chunks = denoise(noisy, step, condition, committed)
+    return chunks, remaining_s, attention
 
 
 def prepare_engines(cards: Sequence[Card]) -> None:

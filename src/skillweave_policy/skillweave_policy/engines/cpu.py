@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import sys
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,8 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from skillweave_core.files import staged
-from skillweave_policy.cards import WEIGHTS_FILE, Card, damaged_weights
-from skillweave_policy.engines import Engine
+from skillweave_policy.cards import WEIGHTS_FILE, Card, PolicyCard, damaged_weights
+from skillweave_policy.engines import Engine, assembled
 
 DEFINITIONS = Path(__file__).parents[1] / "models"
 # What a card says of one model in particular.
@@ -41,6 +42,20 @@ class CpuEngine:
         return list(self._session.run(None, dict(zip(self._names, arrays, strict=True))))
 
 
+class SplitEngine:
+    """Gives each thread some of the candidates. Sharing out each small operation gains far less."""
+
+    def __init__(self, model: onnx.ModelProto, threads: int) -> None:
+        self._engine, self._threads = CpuEngine(model, 1), threads
+        self._helpers = ThreadPoolExecutor(threads)
+
+    def __call__(self, candidates: NDArray[Any], *common: NDArray[Any]) -> Sequence[NDArray[Any]]:
+        own, *others = np.array_split(candidates, min(self._threads, len(candidates)))
+        asked = [self._helpers.submit(self._engine, part, *common) for part in others]
+        answers = [self._engine(own, *common), *(each.result() for each in asked)]
+        return [np.concatenate(parts) for parts in zip(*answers, strict=True)]
+
+
 def cpu_engines(folder: Path, card: Card, threads: int) -> list[Engine]:
     paths = exports_for(card)
     try:
@@ -48,7 +63,8 @@ def cpu_engines(folder: Path, card: Card, threads: int) -> list[Engine]:
         models = [_filled(onnx.load(path), weights) for path in paths]
     except (OSError, SafetensorError, KeyError, TypeError) as error:
         raise damaged_weights(folder) from error
-    return [CpuEngine(model, threads) for model in models]
+    kinds = [CpuEngine, SplitEngine] if isinstance(card, PolicyCard) else [CpuEngine] * len(models)
+    return assembled(card, [kind(m, threads) for kind, m in zip(kinds, models, strict=True)])
 
 
 def exports_for(card: Card) -> list[Path]:

@@ -1,4 +1,4 @@
-"""A whole program as one CUDA graph, so that its hundreds of small kernels cost one launch."""
+"""A whole plan as one CUDA graph, so that its hundreds of small kernels cost one launch."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
 from skillweave_policy.cards import Card
-from skillweave_policy.engines import Engine
+from skillweave_policy.engines import Engine, assembled
 from skillweave_policy.models.programs import programs_for
 
 WARM_UP_RUNS = 3  # cuDNN picks its kernels in the first, which a capture does not allow
@@ -18,8 +18,8 @@ WARM_UP_RUNS = 3  # cuDNN picks its kernels in the first, which a capture does n
 class CudaEngine:
     """It captures a graph for each new shape of its inputs."""
 
-    def __init__(self, program: nn.Module) -> None:
-        self._program = program.cuda()
+    def __init__(self, program: Engine) -> None:
+        self._program = program
         self._graphs: dict[object, tuple[Callable[[], None], list[Tensor], Sequence[Tensor]]] = {}
 
     @torch.no_grad()
@@ -45,4 +45,5 @@ class CudaEngine:
 
 
 def cuda_engines(folder: Path, card: Card) -> list[Engine]:
-    return [CudaEngine(program) for program in programs_for(card, folder)]
+    programs = [program.cuda() for program in programs_for(card, folder)]
+    return [CudaEngine(program) for program in assembled(card, programs)]

@@ -48,6 +48,17 @@ def _floors(*runs: tuple[float, int]) -> Tensor:
     return torch.cat([torch.full((count,), floor) for floor, count in runs])
 
 
+def _schedule(scheduler: DDIMScheduler) -> Tensor:
+    """For each step: its noise level, and the shares of the clean and the noisy chunk in the next.
+
+    A DDIM step is linear in those two, so the scheduler's answer to unit inputs says it all.
+    """
+    clean, noisy = torch.eye(2)
+    levels = scheduler.timesteps
+    shares = [scheduler.step(clean, int(level), noisy, return_dict=False)[0] for level in levels]
+    return torch.column_stack([levels, torch.stack(shares)])
+
+
 class PolicyNetwork(nn.Module):
     """Joint vectors are in radians. `committed` is (batch, committed ticks, joints).
 
@@ -56,7 +67,7 @@ class PolicyNetwork(nn.Module):
     """
 
     is_arm: Tensor
-    levels: Tensor
+    schedule: Tensor
 
     def __init__(self, card: PolicyCard) -> None:
         super().__init__()
@@ -102,8 +113,7 @@ class PolicyNetwork(nn.Module):
             clip_sample=False,
         )
         self.scheduler.set_timesteps(card.model.sampling_steps)
-        self.register_buffer("levels", self.scheduler.timesteps[:, None], persistent=False)
-        self._levels: list[int] = self.scheduler.timesteps.tolist()
+        self.register_buffer("schedule", _schedule(self.scheduler), persistent=False)
 
     def state(self, tool: Tensor, joints: Tensor, committed: Tensor) -> Tensor:
         """Proprioception: where the robot is, where it is bound, and how fast."""
@@ -135,9 +145,7 @@ class PolicyNetwork(nn.Module):
         predicted = self.unet(noisy, levels, condition.repeat(draws, 1))
         return functional.mse_loss(predicted.float(), clean)
 
-    def sample(self, condition: Tensor, committed: Tensor, noise: Tensor) -> Tensor:
-        """Turn noise (candidates, ticks, joints) into joint targets, for one observation."""
-        for step, level in enumerate(self._levels):
-            clean = self.unet(noise, self.levels[step], condition)
-            noise = self.scheduler.step(clean, level, noise, return_dict=False)[0]
-        return self.action_scale.undo(clean) + self.origin(committed)
+    def denoise(self, noisy: Tensor, step: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
+        """The next noisy chunks and the predicted clean ones, for one row of the `schedule`."""
+        clean = self.unet(noisy, step[:1].long(), condition)
+        return step[1] * clean + step[2] * noisy, clean

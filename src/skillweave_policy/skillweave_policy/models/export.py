@@ -5,20 +5,21 @@ import warnings
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from skillweave_policy.cards import Card, PolicyCard
 from skillweave_policy.inputs import TOOL_FEATURES
-from skillweave_policy.models.programs import programs_for
+from skillweave_policy.models.programs import Denoiser, programs_for
 
 
 def export_programs(card: Card, destination: Path) -> None:
     """Make a folder of numbered files."""
-    inputs = example_inputs(card)
-    free = [*[None] * 5, {0: torch.export.Dim.DYNAMIC}] if isinstance(card, PolicyCard) else None
     destination.mkdir()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     for index, program in enumerate(programs_for(card)):
+        inputs, free = example_inputs(card, program), None
+        if isinstance(program, Denoiser):
+            free = [{0: torch.export.Dim.DYNAMIC}, None, None, None]
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
             export = torch.onnx.export(
                 program, inputs, dynamic_shapes=free, optimize=False, verbose=False
@@ -35,12 +36,15 @@ def export_programs(card: Card, destination: Path) -> None:
         export.save(destination / f"{index}.onnx")
 
 
-def example_inputs(card: Card) -> tuple[Tensor, ...]:
+def example_inputs(card: Card, program: nn.Module) -> tuple[Tensor, ...]:
     robot, size = card.embodiment, card.image_size
     images = torch.zeros(len(robot.cameras), size, size, 3, dtype=torch.uint8)
     if not isinstance(card, PolicyCard):
         return (images[0],)
     joints, timing = len(robot.arm_joints + robot.hand_joints), card.timing
-    committed, noise = (timing.committed_ticks, joints), (2, timing.chunk_ticks, joints)
-    numbers = [torch.zeros(shape) for shape in ((TOOL_FEATURES,), (joints,), committed, noise)]
-    return images, images[..., 0].clone(), *numbers
+    committed = torch.zeros(timing.committed_ticks, joints)
+    if isinstance(program, Denoiser):
+        noisy = torch.zeros(2, timing.chunk_ticks, joints)
+        return noisy, torch.zeros(3), torch.zeros(1, card.model.condition_features), committed
+    masks = images[..., 0].clone()
+    return images, masks, torch.zeros(TOOL_FEATURES), torch.zeros(joints), committed

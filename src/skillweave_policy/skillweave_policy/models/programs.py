@@ -12,25 +12,20 @@ from skillweave_policy.planning import FAR_FROM_END_S
 from skillweave_policy.storage import load_weights
 
 
-class Planner(nn.Module):
-    """Encodes an observation once, and denoises all the candidates as one batch."""
+class Observer(nn.Module):
+    """The part of a plan that is done once, however many candidates there are."""
 
     def __init__(self, network: PolicyNetwork) -> None:
         super().__init__()
         self.network = network
 
     def forward(
-        self,
-        images: Tensor,
-        masks: Tensor,
-        tool: Tensor,
-        joints: Tensor,
-        committed: Tensor,
-        noise: Tensor,
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Chunks shaped as `noise`, the seconds left, and each view's attention up to 255.
+        self, images: Tensor, masks: Tensor, tool: Tensor, joints: Tensor, committed: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The condition, the sampler's schedule, the seconds left and each view's attention.
 
-        `images` (views, size, size, 3) and `masks` (views, size, size) are bytes.
+        `images` (views, size, size, 3) and `masks` (views, size, size) are bytes, and so is the
+        attention.
         """
         network, committed, masks = self.network, committed[None], masks[None].float() / 255
         visual, log_attention = network.encoder(images[None].float(), masks)
@@ -38,10 +33,26 @@ class Planner(nn.Module):
         condition = network.condition(visual, mask_geometry(masks), state)
         attention = (log_attention[0] - log_attention[0].amax((1, 2), keepdim=True)).exp()
         return (
-            network.sample(condition, committed, noise),
+            condition,
+            network.schedule.clone(),
             FAR_FROM_END_S * network.remaining_logit(condition).sigmoid(),
             (255 * attention).byte(),
         )
+
+
+class Denoiser(nn.Module):
+    """One step for all candidates. Unrolled, each step would get its own copy of the weights."""
+
+    def __init__(self, network: PolicyNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(
+        self, noisy: Tensor, step: Tensor, condition: Tensor, committed: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The next step's input, and the joint targets so far: (candidates, ticks, joints)."""
+        noisy, clean = self.network.denoise(noisy, step, condition)
+        return noisy, self.network.action_scale.undo(clean) + self.network.origin(committed[None])
 
 
 class Segmenter(nn.Module):
@@ -62,5 +73,5 @@ def programs_for(card: Card, folder: Path | None = None) -> list[nn.Module]:
     if folder is not None:
         load_weights(folder, network)
     if isinstance(network, PolicyNetwork):
-        return [Planner(network).eval()]
+        return [Observer(network).eval(), Denoiser(network).eval()]
     return [Segmenter(network, view).eval() for view in range(len(network.views))]

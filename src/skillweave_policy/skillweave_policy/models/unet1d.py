@@ -20,10 +20,14 @@ class _Convolution(nn.Module):
         self.mix = nn.Linear(inputs * (2 * self.reach + 1), outputs)
 
     def forward(self, sequence: Tensor) -> Tensor:
-        ticks = sequence.shape[1]
+        (_, ticks, channels), kernel = sequence.shape, 2 * self.reach + 1
         padded = functional.pad(sequence, (0, 0, self.reach, self.reach))
-        taps = [padded[:, start : start + ticks] for start in range(2 * self.reach + 1)]
-        output: Tensor = self.mix(torch.cat(taps, dim=2))
+        if self.training:  # slices have the cheaper backward pass, and a gather the cheaper forward
+            taps = torch.cat([padded[:, start : start + ticks] for start in range(kernel)], dim=2)
+        else:
+            windows = torch.arange(padded.shape[1], device=sequence.device).unfold(0, kernel, 1)
+            taps = padded.index_select(1, windows.flatten()).reshape(-1, ticks, kernel * channels)
+        output: Tensor = self.mix(taps)
         return output
 
 

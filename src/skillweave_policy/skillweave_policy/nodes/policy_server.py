@@ -1,5 +1,6 @@
 """Serves one sub-task's policy. Requests carry their observation, so idling costs nothing."""
 
+import os
 from pathlib import Path
 
 from skillweave_msgs.srv import PlanChunks
@@ -11,12 +12,17 @@ from skillweave_core.ros.node import TaskNode, run_node
 from skillweave_policy.nodes.conversions import plan_message, request_from
 from skillweave_policy.policy import Policy
 
+CORES_LEFT_FREE = 3  # for the servo loop, the masks and the other nodes
+MAX_THREADS = 4
+
 
 class PolicyServerNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("policy_server")
         self._subtask = self.task.subtask(self.setting("subtask", str))
-        self._policy = Policy(Path(self.setting("policies", str)) / self._subtask.name, self.robot)
+        folder = Path(self.setting("policies", str)) / self._subtask.name
+        threads = min(max(1, len(os.sched_getaffinity(0)) - CORES_LEFT_FREE), MAX_THREADS)
+        self._policy = Policy(folder, self.robot, threads)
         for candidates in (1, self._subtask.steering.candidates):
             self._policy.warm_up(candidates)
         self.create_service(PlanChunks, names.plan_service(self._subtask.name), self._plan)
