@@ -3,7 +3,7 @@
 import fcntl
 import hashlib
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
@@ -63,6 +63,7 @@ def cpu_engines(folder: Path, card: Card, threads: int) -> list[Engine]:
         models = [_filled(onnx.load(path), weights) for path in paths]
     except (OSError, SafetensorError, KeyError, TypeError) as error:
         raise damaged_weights(folder) from error
+    kinds: list[Callable[[onnx.ModelProto, int], Engine]]
     kinds = [CpuEngine, SplitEngine] if isinstance(card, PolicyCard) else [CpuEngine] * len(models)
     return assembled(card, [kind(m, threads) for kind, m in zip(kinds, models, strict=True)])
 

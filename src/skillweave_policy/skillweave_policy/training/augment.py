@@ -19,6 +19,16 @@ def relit(images: Tensor) -> Tensor:
     return (images * (gain + 0.03 * torch.randn(batch, 1, 1, 3, device=device))).clamp_(0, 255)
 
 
+def in_another_room(images: Tensor, objects: Tensor) -> Tensor:
+    """Half of them get clutter and other colours around the `objects`' mask, and another light."""
+    batch, device = len(images), images.device
+    backdrop, light = torch.randn(2, batch, 1, 1, 1, device=device)
+    gain = (0.3 * backdrop + 0.15 * torch.randn(batch, 1, 1, 3, device=device)).exp()
+    changed = painted_outside(images * (1 + (1 - objects[..., None]) * (gain - 1)), objects)
+    is_changed = torch.rand(batch, 1, 1, 1, device=device) < 0.5
+    return torch.where(is_changed, changed * (0.2 * light).exp(), images)
+
+
 def shifted(images: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
     """A random crop of the edge-padded image, and the same crop of its masks."""
     size = images.shape[1]

@@ -13,7 +13,7 @@ from skillweave_policy.models.mask_unet import MaskNetwork
 from skillweave_policy.preset import Budget
 from skillweave_policy.storage import best_device
 from skillweave_policy.training import team
-from skillweave_policy.training.augment import relit, shifted
+from skillweave_policy.training.augment import in_another_room, relit, shifted
 from skillweave_policy.training.dataset import Dataset
 from skillweave_policy.training.fit import fit
 
@@ -31,9 +31,9 @@ def train_mask_network(
         drawn = [(data, torch.randint(len(data), (share,)).numpy()) for data in datasets]
         images = np.concatenate([data.images[rows, view] for data, rows in drawn])
         labels = np.concatenate([data.masks[rows, :, view] for data, rows in drawn])
-        pictures, masks = shifted(
-            relit(torch.from_numpy(images).to(device)), torch.from_numpy(labels).to(device) / 255
-        )
+        masks = torch.from_numpy(labels).to(device) / 255
+        pictures = in_another_room(torch.from_numpy(images).to(device), masks.sum(1).clamp(max=1))
+        pictures, masks = shifted(relit(pictures), masks)
         return _segmentation_loss(network(view, pictures), masks)
 
     def batch_loss() -> Tensor:
