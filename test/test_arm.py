@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from rig import eventually
-from skillweave_hw.arm.arm import Arm, Mode
+from skillweave_hw.arm.arm import Arm
 from skillweave_hw.arm.sdk_driver import SdkDriver
+from skillweave_hw.devices import Mode
 from skillweave_hw.hardware import DeviceError
 from skillweave_sim.emulators.plant import ARM, Fault
 

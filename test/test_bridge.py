@@ -8,9 +8,10 @@ import pytest
 from rig import eventually
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.targets import JointTargets
-from skillweave_hw.arm.arm import Arm, Mode
+from skillweave_hw.arm.arm import Arm
 from skillweave_hw.arm.sdk_driver import SdkDriver
 from skillweave_hw.bridge import ARM_PERIOD, HAND_PERIOD, Bridge
+from skillweave_hw.devices import Mode
 from skillweave_hw.gate import State
 from skillweave_hw.hand.leap import LeapHand
 from skillweave_hw.rate import RateLoop

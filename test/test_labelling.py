@@ -81,6 +81,8 @@ def test_a_click_and_a_box_in_one_episode_label_another(recorded, mine):
     own = prompts[0].model_copy(update={"episode": "reach/episode_00001"})
     Prompts(prompts=(*prompts, own)).save(mine.folder.prompts)
     assert list(Labeller(mine).due()) == [second]
+    with pytest.raises(SkillWeaveError, match="--stride that it was labelled with"):
+        Labeller(mine).run()
 
 
 def save_tiny_sam3(folder):

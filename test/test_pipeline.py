@@ -12,6 +12,7 @@ from skillweave.labelling import Labeller
 from skillweave.project import Project, find_config, load_preset
 from skillweave.results import Rollout
 from skillweave_core.episode import read_frames
+from skillweave_core.files import fingerprint
 from skillweave_core.masks import EpisodeMasks
 from skillweave_policy.cards import PolicyCard
 from skillweave_policy.outcomes import Code, Outcome
@@ -134,6 +135,15 @@ def test_a_comparison_measures_each_method_once_and_writes_its_tables(copy, monk
     count = len(measured)
     comparison.run(2, sweep=True)
     assert len(measured) == count
+
+
+def test_damaged_weights_are_trained_again_but_new_safety_limits_cost_nothing(copy):
+    (copy.folder.policies / "place/weights.safetensors").unlink()
+    before = fingerprint([copy.folder.policies / "reach"])
+    robot = copy.robot.model_copy(update={"max_tool_speed": 0.3})
+    TaskTrainer(copy.task, robot, copy.folder, load_preset(str(TINY)), 0).train(copy.task.subtasks)
+    assert (copy.folder.policies / "place/weights.safetensors").exists()
+    assert fingerprint([copy.folder.policies / "reach"]) == before
 
 
 def test_a_replaced_policy_is_kept(copy):

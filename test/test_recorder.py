@@ -12,6 +12,7 @@ import pytest
 from rosbags.rosbag2 import Reader
 
 from recordings import EPOCH, picture, records, streams
+from skillweave_collect.corrections import Corrections
 from skillweave_collect.recorder import Recorder
 from skillweave_core.bags import bag_notes
 from skillweave_core.episode import read_frames
@@ -22,9 +23,10 @@ from skillweave_hw.gate import State
 
 
 class Sitting:
-    def __init__(self, project, root):
+    def __init__(self, project, root, **options):
         self.robot, self.folder, self.elapsed = project.robot, TaskFolder(root), 0
-        self.recorder = Recorder(self.robot, project.subtasks(["reach", "place"]), self.folder)
+        subtasks = project.subtasks(["reach", "place"])
+        self.recorder = Recorder(self.robot, subtasks, self.folder, **options)
         self.recorder.heed(State.ENABLED, "")
         self.run(2)
 
@@ -62,6 +64,30 @@ def test_a_later_sitting_continues_the_count(sitting, project, tmp_path):
     assert later.numbers() == [0, 1, 3] and later.recorder.count == 3
     later.do("next_subtask", "start", 1, "save")
     assert bag_notes(later.folder.episode("place", 0))["modality"] == "teleop"
+
+
+@pytest.mark.parametrize(
+    ("event", "arguments", "reason"),
+    [
+        ("follow_decision", ("reach", True, ""), None),
+        ("follow_decision", ("reach", True, "It ended far away."), "far away"),
+        ("follow_decision", ("reach", False, "It stalled."), "stalled"),
+        ("follow_task", ("reach", True), "went wrong again"),
+        ("follow_task", ("", False), "did not come to its end"),
+    ],
+)
+def test_a_correction_is_saved_only_if_its_subtask_then_ends_well(
+    project, tmp_path, event, arguments, reason
+):
+    sitting = Sitting(project, tmp_path, are_corrections=True)
+    corrections = Corrections(sitting.recorder, project.task)
+    for is_paused in (True, True, False):
+        corrections.follow_task("reach", is_paused, sitting.now)
+        sitting.run(1)
+    getattr(corrections, event)(*arguments, sitting.now)
+    assert sitting.numbers() == ([] if reason else [0])
+    if reason:
+        assert reason in sitting.recorder.message and sitting.numbers("excluded") == [0]
 
 
 def test_discards_can_be_undone_and_a_second_tap_costs_nothing(sitting):

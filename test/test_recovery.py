@@ -8,6 +8,7 @@ from skillweave.rollout import Models, roll_out
 from skillweave_core.task import Recovery
 from skillweave_policy.outcomes import Code
 from skillweave_policy.planning import Plan
+from skillweave_policy.recovery import failed_hand_off
 
 SPEED = 0.3  # rad/s
 
@@ -21,7 +22,7 @@ class Walk(Bench):
 
     @property
     def retries(self):
-        return [decision.retry for decision in self.decisions if decision.retry]
+        return [decision.trouble for decision in self.decisions if decision.retry]
 
     def plan(self, request, _):
         start = request.committed[-1]
@@ -101,3 +102,8 @@ def test_in_the_twin_covered_cameras_end_the_task(project, bundled, twin, camera
     rollout = roll_out(twin, cameras, Models(project, bundled), project.task.subtasks, True, 0)
     assert rollout.outcome.code in (Code.OBJECT_LOST, Code.HAND_OFF_FAILED)
     assert "place" not in rollout.ended
+
+
+def test_demonstrations_that_all_begin_in_one_pose_still_allow_a_hand_off(task):
+    assert failed_hand_off(task.subtasks[0], "unscrew", score=0.2, threshold=0) is None
+    assert failed_hand_off(task.subtasks[0], "unscrew", score=2, threshold=0)

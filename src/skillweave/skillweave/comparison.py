@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import skillweave_policy
+import skillweave_sim
 from skillweave.demonstrations import collect
 from skillweave.evaluation import composition_efficiency, first_failure, measure
 from skillweave.labelling import Labeller
 from skillweave.project import Project
 from skillweave.report.comparison import Row, write_comparison
 from skillweave_collect.labelling.episodes import TRUE_MASKS
-from skillweave_core.files import MASK_PREDICTOR, fingerprint, staged
+from skillweave_core.files import MASK_PREDICTOR, fingerprint, source_digest, staged
 from skillweave_core.settings import Settings
 from skillweave_core.task import Subtask
 from skillweave_policy.preset import Preset
@@ -20,6 +22,7 @@ from skillweave_policy.training.pretrained import find_pretrained
 from skillweave_policy.training.task import TaskTrainer
 
 DATA_SEED = 0  # for demonstrations and training, as in `pipeline`
+CODE = source_digest(*(Path(each.__path__[0]) for each in (skillweave_policy, skillweave_sim)))
 NO_RECOVERY, RETRYING = {"enabled": False}, {"enabled": True, "retries": 2}
 # Steering and recovery, over the task file's. The paper does not say when its terminal phase
 # begins, so it gets both an early and a late one.
@@ -132,7 +135,9 @@ class Comparison:
         only: Sequence[int] | None = None,
     ) -> Measurement:
         models, seeds = self._trained(variant, chain), self.seeds if only is None else only
-        key = fingerprint(models, chain, variant.robot, seeds, changed_room)
+        key = fingerprint(
+            models, chain, variant.robot, variant.task.scene, seeds, changed_room, CODE
+        )
         kept = self.project.folder.comparison / "measured" / f"{key}.json"
         if not seeds:
             return Measurement(causes={}, retried=[])

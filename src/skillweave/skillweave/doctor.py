@@ -14,7 +14,6 @@ from skillweave.project import SHIPPED, Project
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
 from skillweave_core.ros.discovery import claim_domain
-from skillweave_hw.arm.arm import Arm
 from skillweave_hw.camera import Camera
 from skillweave_hw.hand.leap import LeapHand
 from skillweave_hw.hardware import Hardware
@@ -39,7 +38,7 @@ def examine(project: Project, hardware: Hardware) -> bool:
         checks: dict[str, Callable[[], str]] = {"DDS": _dds}
         if project.task.scene is not None:
             checks["twin"] = partial(_twin, project)
-        if hardware.arm.address or hardware.arm.driver != "sdk":
+        if hardware.arm.is_configured:
             checks["arm"] = partial(_arm, hardware)
         if hardware.hand.port:
             checks["hand port"] = partial(hand_port, hardware.hand.port)
@@ -101,9 +100,9 @@ def _twin(project: Project) -> str:
 
 
 def _arm(hardware: Hardware) -> str:
-    from skillweave_hw.nodes.drivers import arm_driver
+    from skillweave_hw.nodes.drivers import ARMS
 
-    with closing(Arm(arm_driver(hardware.arm), hardware.arm, lambda _: None)) as arm:
+    with closing(ARMS[hardware.arm.driver](hardware.arm, lambda _: None)) as arm:
         arm.connect()
         time.sleep(0.5)
         arm.require_no_error()

@@ -12,6 +12,7 @@ from skillweave.results import Rollout, commonest_first, interval
 from skillweave.rollout import Models, roll_out
 from skillweave.workers import in_parallel, worker_twin
 from skillweave_core.task import Subtask
+from skillweave_policy.outcomes import Code
 from skillweave_sim.scenes import scene_for
 
 _models: dict[Path, Models] = {}
@@ -98,5 +99,7 @@ def _episode(
 
 def first_failure(rollout: Rollout) -> str:
     name = next(name for name, achieved in rollout.achieved.items() if not achieved)
+    if rollout.outcome.code == Code.HAND_OFF_FAILED and name not in rollout.ended:
+        return f"{rollout.ended[-1]}: achieved, but its hand-off was refused"
     cause = "ended unachieved" if name in rollout.ended else rollout.outcome.code.name.lower()
     return f"{name}: {cause.replace('_', ' ')}"

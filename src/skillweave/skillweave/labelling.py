@@ -49,6 +49,7 @@ class Labeller:
         in_parallel(partial(_label_in_twin, self.project), in_twin, "label")
         by_sam = {episode: recipe for episode, recipe in due.items() if recipe != TRUE_MASKS}
         for episode, recipe in tqdm(by_sam.items(), "label", unit="episode", disable=not by_sam):
+            self._require_same_settings(episode, recipe)
             segmenter = partial(self._segment, recipe.split()[0])
             label_episode(episode, task, self.project.robot, folder, segmenter, recipe)
         for episode, doubts in write_contact_sheet(self.project).items():
@@ -60,14 +61,26 @@ class Labeller:
             raise SkillWeaveError("Say which kind of model that is: add --with sam2 or sam3.")
         due = {}
         for episode in self.project.episodes():
-            masks = masks_of(episode, self.project.task, self.project.robot, self.project.folder)
-            present = masks.recipe if masks and masks.is_whole() else ""
+            present = self._present(episode)
             recipe = self._recipe(episode, present)
             # Without being asked, masks are not made again just for another model or stride.
             parts = slice(2 if self.segmenter == "auto" else None)
             if recipe.split()[parts] != present.split()[parts]:
                 due[episode] = recipe
         return due
+
+    def _present(self, episode: Path) -> str:
+        masks = masks_of(episode, self.project.task, self.project.robot, self.project.folder)
+        return masks.recipe if masks and masks.is_whole() else ""
+
+    def _require_same_settings(self, episode: Path, recipe: str) -> None:
+        """Correcting a click must not bring back the default model and stride unasked."""
+        new, old = recipe.split(), self._present(episode).split()
+        if self.segmenter == "auto" and old[:1] == new[:1] and old[2:] != new[2:]:
+            raise SkillWeaveError(
+                f"The prompts of {episode} have changed. Run `skillweave label` with the --with, "
+                "--model and --stride that it was labelled with."
+            )
 
     def _recipe(self, episode: Path, present: str) -> str:
         segmenter = self._choose(episode, present) if self.segmenter == "auto" else self.segmenter

@@ -1,14 +1,16 @@
 """Finding what a command names: the task, its robot, its data and its policies."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.files import TaskFolder
+from skillweave_core.files import MASK_PREDICTOR, TaskFolder
 from skillweave_core.robot import Robot
 from skillweave_core.settings import load_yaml
 from skillweave_core.task import Subtask, Task
+from skillweave_policy.cards import MaskPredictorCard, PolicyCard
 from skillweave_policy.preset import Preset
 
 SHIPPED = Path(__file__).parent
@@ -56,6 +58,12 @@ class Project:
                 f"{folder} has no policy for {', '.join(missing)}. Run `skillweave pipeline` on "
                 f"this task{', or use the bundled policies with --bundled' if has_bundled else ''}."
             )
+        cards = [PolicyCard.load_for(s, folder, self.robot) for s in self.task.subtasks]
+        for card in (card for card in cards if card.mask_predictor):
+            predictor = MaskPredictorCard.load(folder / MASK_PREDICTOR, self.robot)
+            if card.mask_predictor != predictor.fingerprint:
+                advice = "Run `skillweave train` to bring it up to date."
+                print(f"{card.subtask} is older than the mask predictor. {advice}", file=sys.stderr)
         return folder.resolve()
 
 

@@ -234,8 +234,8 @@ class Recorder:
         if shutil.disk_usage(self._folder.root).free < MIN_FREE_BYTES:
             return "The disk is nearly full. Free some space."
         if self._robot_state != (needed := STATE_FOR[self.modality]):
-            state = self._robot_state.name.lower().replace("_", " ")
-            return f"The robot is {state}, not {needed.name.lower()}. {self._robot_cause}".strip()
+            state = self._robot_state.label
+            return f"The robot is {state}, not {needed.label}. {self._robot_cause}".strip()
         return ""
 
     def _rescue(self, subtask: Subtask) -> None:

@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
@@ -139,16 +140,25 @@ def episode_name(episode: Path) -> str:
 def staged(destination: Path) -> Iterator[Path]:
     """Yield a path at which to make a file or folder, which then takes the destination's place."""
     staging = destination.with_name(f".{destination.name}.partial")
-    shutil.rmtree(staging, ignore_errors=True)
+    draft, replaced = staging / destination.name, staging / ".replaced"
+
+    def tidy() -> None:
+        if replaced.exists() and not destination.exists():  # it ended between the two renames
+            replaced.rename(destination)
+        shutil.rmtree(staging, ignore_errors=True)
+
+    tidy()
     staging.mkdir(parents=True)
-    draft = staging / destination.name
     try:
         yield draft
+        if draft.is_file():
+            with draft.open("rb") as file:
+                os.fsync(file)
         if destination.is_dir():
-            destination.rename(staging / ".replaced")
+            destination.rename(replaced)
         draft.replace(destination)
     finally:
-        shutil.rmtree(staging)
+        tidy()
 
 
 def fingerprint(paths: Iterable[Path], *settings: object) -> str:
@@ -159,3 +169,9 @@ def fingerprint(paths: Iterable[Path], *settings: object) -> str:
             status = file.stat()
             digest.update(f"{file.name} {status.st_size} {status.st_mtime_ns}\n".encode())
     return digest.hexdigest()[:16]
+
+
+def source_digest(*packages: Path) -> str:
+    """One that changes with the code in these folders, but not with where it is installed."""
+    sources = [file.read_bytes() for folder in packages for file in sorted(folder.rglob("*.py"))]
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:16]

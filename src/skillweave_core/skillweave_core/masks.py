@@ -15,7 +15,7 @@ from skillweave_core.files import staged
 
 FORMAT_VERSION = 1
 SAME_STAMP_S = 1e-4
-DAMAGE = (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile, zlib.error)
+DAMAGE = (OSError, ValueError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 # A camera, the stamp of its image in seconds, and (objects, height, width), non-zero on the object.
 LabelledImage = tuple[str, float, Pixels]

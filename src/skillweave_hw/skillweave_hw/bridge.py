@@ -10,10 +10,9 @@ import numpy as np
 from skillweave_core.arrays import Floats
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
-from skillweave_hw.arm.arm import Arm, Mode
 from skillweave_hw.compliance import CompliantHand
+from skillweave_hw.devices import ArmDevice, HandDevice, Mode
 from skillweave_hw.gate import Gate, State
-from skillweave_hw.hand.leap import LeapHand
 from skillweave_hw.hardware import DeviceError
 
 ARM_PERIOD, HAND_PERIOD = 1 / 100, 1 / 64
@@ -29,7 +28,7 @@ class Bridge:
     Hold `lock` while using `gate`. Nothing that waits for a device does so under that lock.
     """
 
-    def __init__(self, robot: Robot, arm: Arm, hand: LeapHand) -> None:
+    def __init__(self, robot: Robot, arm: ArmDevice, hand: HandDevice) -> None:
         self.arm, self.hand = arm, hand
         self._robot = robot
         arm.connect()

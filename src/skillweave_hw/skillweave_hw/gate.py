@@ -27,6 +27,16 @@ class State(IntEnum):
     STOPPED = 3
     MOVING_TO_POSE = 4
 
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+    def next_command(self, wants_guiding: bool) -> str:
+        """One key leads from stopped to ready, a step at a time, and out of teach mode again."""
+        if self == State.STOPPED:
+            return "reset"
+        return "guide" if wants_guiding and self != State.GUIDED else "enable"
+
 
 class Gate:
     """The one way to the limiter, on every backend. `step` is called once per `period` seconds."""

@@ -22,8 +22,13 @@ class ArmSettings(Settings):
     payload_kg: float = Field(ge=0, le=3.5)
     payload_centre: Vector3
 
+    @property
+    def is_configured(self) -> bool:
+        return self.driver != "sdk" or self.address is not None
+
 
 class HandSettings(Settings):
+    driver: Annotated[Literal["dynamixel"], ANY_CASE] = "dynamixel"
     port: str | None = None
     motor_ids: tuple[int, ...]
     # By joint, in radians, where a joint can be further than the robot file would send it.

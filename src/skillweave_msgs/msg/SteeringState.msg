@@ -6,8 +6,9 @@ float64 remaining_s
 bool terminal
 # The sub-task ended here, and the plan was not played.
 bool ended
-# Empty, or why the robot now goes back to try the sub-task again.
-string retry
+# Empty, or why the task now stops or, with retry, goes back to try the sub-task again.
+string trouble
+bool retry
 # The measured state's distance to the successor's start states. NaN without a successor.
 float64 score
 float64 threshold

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
@@ -56,7 +56,7 @@ class Card(Settings):
         try:
             content = json.loads(path.read_bytes())
             is_newer = content["format_version"] > FORMAT_VERSION
-        except (OSError, ValueError, KeyError, TypeError) as error:
+        except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
             raise SkillWeaveError(
                 f"{path} is missing or damaged ({error}). Restore it, or run `skillweave train`."
             ) from error
@@ -83,10 +83,21 @@ class PolicyCard(Card):
     vision: Vision
     model: Architecture
     timing: Timing
+    # The fingerprint of the one whose masks it was trained on, if any.
+    mask_predictor: str = ""
     # The measured joints at the start of each demonstration.
     start_states: list[list[float]] = Field(min_length=2)
     # If the policy uses masks: by object, its `whereabouts` at each of those starts.
     start_views: dict[str, list[list[float | None]]] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _starts_fit_the_robot(self) -> Self:
+        robot, count = self.embodiment, len(self.start_states)
+        joints, view = len(robot.arm_joints + robot.hand_joints), 3 * len(robot.cameras)
+        views_fit = all([*map(len, rows)] == [view] * count for rows in self.start_views.values())
+        if not views_fit or {*map(len, self.start_states)} != {joints}:
+            raise ValueError("its start states are damaged; restore it, or run `skillweave train`")
+        return self
 
     @property
     def uses_masks(self) -> bool:

@@ -31,7 +31,7 @@ class Outcome:
 class Decision:
     """What was made of one plan. Without a successor, the score and threshold are NaN.
 
-    `retry` is empty, or says why the robot now goes back to try again.
+    `trouble` is empty, or says why the task now stops or, with `retry`, goes back to try again.
     """
 
     stamp: float
@@ -39,7 +39,8 @@ class Decision:
     remaining_s: float
     terminal: bool
     ended: bool
-    retry: str
+    trouble: str
+    retry: bool
     score: float
     threshold: float
     candidate_scores: Floats

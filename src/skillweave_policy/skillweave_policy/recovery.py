@@ -12,6 +12,7 @@ from skillweave_policy.inputs import whereabouts
 from skillweave_policy.outcomes import Code, Outcome
 
 STALL_SPAN = 3  # times the idle motion; a stalled policy still fidgets
+LEAST_THRESHOLD = 0.25  # demonstrations that all begin in one pose would allow next to nothing
 
 
 class Attempt:
@@ -54,6 +55,7 @@ class Attempt:
 def failed_hand_off(
     subtask: Subtask, successor: str, score: float, threshold: float
 ) -> Outcome | None:
+    threshold = max(threshold, LEAST_THRESHOLD)
     if score <= subtask.recovery.far * threshold:
         return None
     return Outcome(

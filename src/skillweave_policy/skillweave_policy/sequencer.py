@@ -127,10 +127,10 @@ class Sequencer:
         # The last committed target is repeated, in case the old path ran out before it.
         times = times[timing.committed_ticks - 1 :]
         join = self._path.at(times[:1])
-        trouble, retry = self._trouble(frame.stamp, ended, score, threshold), ""
+        trouble, retry = self._trouble(frame.stamp, ended, score, threshold), False
         if trouble and self._retries < stage.subtask.recovery.retries:
-            ended, retry = False, trouble.message
-            self._go_back(max(times[0], now), retry)
+            ended, retry = False, True
+            self._go_back(max(times[0], now), trouble.message)
         elif trouble:
             self.stop(trouble.code, f"{trouble.message} {REMEDY}")
         elif ended:
@@ -149,6 +149,7 @@ class Sequencer:
             remaining_s=plan.remaining_s,
             terminal=terminal,
             ended=ended,
+            trouble=trouble.message if trouble else "",
             retry=retry,
             score=score,
             threshold=threshold,

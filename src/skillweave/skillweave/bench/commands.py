@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from skillweave.bench.rows import Row
-from skillweave.bench.workload import Cost, first_subtask, run, run_on, source_of
+from skillweave.bench.workload import first_subtask, run, run_on, source_of
 from skillweave.project import Project
 
 SIZES, DISTINCT = (10, 100, 1000), 100
@@ -25,18 +25,16 @@ def help_row() -> Row:
 def scaling_rows(project: Project, scratch: Path) -> Iterator[Row]:
     originals = first_subtask(project, scratch / "originals")
     run_on(originals, "collect", f"--demonstrations={DISTINCT}")
-    costs = [
-        _costs(_copied(project, originals, count, scratch / f"episodes_{count}"), count)
-        for count in tqdm(SIZES, "time the commands", unit="size")
-    ]
+    copies = [_copied(project, originals, count, scratch / f"episodes_{count}") for count in SIZES]
+    costs = [_costs(copy) for copy in tqdm(copies, "time the commands", unit="size")]
+    training = run_on(copies[-1], "train")
     for name, largest in costs[-1].items():
-        times = ", ".join(f"{each[name].seconds:.1f}" for each in costs)
-        linear = costs[-2][name].seconds * SIZES[-1] / SIZES[-2]
+        times = ", ".join(f"{each[name]:.1f}" for each in costs)
+        linear = costs[-2][name] * SIZES[-1] / SIZES[-2]
         notes = f"{times} s for {SIZES} episodes. The baseline is ten times the middle one."
-        yield Row.of_cost(f"{name}, {SIZES[-1]} episodes", largest.seconds, linear, "s", notes)
-    peaks = [each["train"].gigabytes for each in costs]
-    notes = f"{', '.join(f'{peak:.2f}' for peak in peaks)} GB for {SIZES} episodes."
-    yield Row.of_cost("memory of training", peaks[-1], MEMORY_LIMIT_GB, "GB", notes)
+        yield Row.of_cost(f"{name}, {SIZES[-1]} episodes", largest, linear, "s", notes)
+    notes = f"{SIZES[-1]} episodes, which took {training.seconds:.0f} s."
+    yield Row.of_cost("memory of training", training.gigabytes, MEMORY_LIMIT_GB, "GB", notes)
 
 
 def _copied(project: Project, originals: Project, count: int, data: Path) -> Project:
@@ -48,13 +46,13 @@ def _copied(project: Project, originals: Project, count: int, data: Path) -> Pro
     return copy
 
 
-def _costs(project: Project, count: int) -> dict[str, Cost]:
+def _costs(project: Project) -> dict[str, float]:
+    """Seconds."""
     costs = {"inspect": run("inspect", project.folder.root), "label": run_on(project, "label")}
+    costs["eval"] = run_on(project, "eval", "--bundled", f"--episodes={len(project.episodes())}")
+    costs["export"] = run_on(project, "export lerobot", project.folder.root / "exported")
     began = time.perf_counter()
     source_of(project, project.task.objects).load()
-    costs["cache"] = Cost(time.perf_counter() - began, np.nan)
-    costs["train"] = run_on(project, "train")
-    costs["eval"] = run_on(project, "eval", f"--episodes={count}")
-    costs["export"] = run_on(project, "export lerobot", project.folder.root / "exported")
-    shutil.rmtree(project.folder.root)
-    return costs
+    return {name: cost.seconds for name, cost in costs.items()} | {
+        "cache": time.perf_counter() - began
+    }

@@ -100,7 +100,12 @@ class LeRobot:
         sampler = EpisodeAwareSampler(
             *bounds, drop_n_last_frames=config.drop_n_last_frames, shuffle=True
         )
-        loader = DataLoader(self._data, batch, sampler=sampler, drop_last=True)
+        helpers: dict[str, Any] = {}
+        if workers := min(4, len(os.sched_getaffinity(0)) - 1):  # forked decoders would crash
+            helpers = {"multiprocessing_context": "spawn", "persistent_workers": True}
+        loader = DataLoader(
+            self._data, batch, sampler=sampler, num_workers=workers, drop_last=True, **helpers
+        )
 
         began, steps = time.monotonic(), 0
         for samples in chain.from_iterable(repeat(loader)):

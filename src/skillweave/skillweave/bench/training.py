@@ -23,10 +23,10 @@ from skillweave_sim.scenes import scene_for
 from skillweave_sim.twin import Twin
 
 ALLOWANCE, BATCH, SEEDS = 4, 32, range(300_000, 300_100)
-# Its defaults are for hours on a GPU. Our size of picture and a higher rate suit minutes better.
+# Its defaults are for hours on a GPU. Small pictures and a higher rate suit minutes better.
 SETTINGS = SMALL_LEROBOT | {
-    "resize_shape": (64, 64),
-    "crop_ratio": 0.9,
+    "resize_shape": (96, 96),
+    "crop_ratio": 0.875,
     "use_group_norm": False,
     "optimizer_lr": 5e-4,
 }
@@ -52,8 +52,8 @@ def equal_success(project: Project, peer: Peer, scratch: Path) -> Row:
 
     notes = (
         f"{subtask.name}, {len(SEEDS)} rollouts from seed {SEEDS[0]}; 95 % intervals "
-        f"{interval(ours)} and {interval(theirs)}. Ours: {seconds:.0f} s to label and train. "
-        f"LeRobot: {ALLOWANCE * seconds:.0f} s, {steps} steps, {recipe | SETTINGS}."
+        f"{interval(ours)} and {interval(theirs)}. Ours: {seconds:.0f} s to label with true masks "
+        f"and train. LeRobot: {ALLOWANCE * seconds:.0f} s, {steps} steps, {recipe | SETTINGS}."
     )
     rates = [100 * sum(successes) / len(SEEDS) for successes in (ours, theirs)]
     ratio = sum(ours) / max(1, sum(theirs))

@@ -1,9 +1,7 @@
 """What the benchmarks of data and training work on: the task's first sub-task, by itself."""
 
-import os
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +10,17 @@ from skillweave.project import Project, load_preset
 from skillweave_core.errors import SkillWeaveError
 from skillweave_policy.training.dataset import DatasetSource
 
+# A child's resource usage would start from the peak of this process.
+WITH_PEAK_MEMORY = """
+import atexit, pathlib, skillweave.cli
+atexit.register(lambda: print(pathlib.Path("/proc/self/status").read_text()))
+skillweave.cli.main()
+"""
+
 
 @dataclass(frozen=True)
 class Cost:
-    """`gigabytes` is the peak resident memory of the largest process."""
+    """`gigabytes` is the peak resident memory of its main process."""
 
     seconds: float
     gigabytes: float
@@ -42,11 +47,10 @@ def run_on(project: Project, command: str, *arguments: object) -> Cost:
 def run(*arguments: object) -> Cost:
     """Run a command as a user does."""
     words = ["skillweave", *map(str, arguments)]
-    with tempfile.TemporaryFile("w+") as output:
-        began = time.perf_counter()
-        process = subprocess.Popen([sys.executable, "-m", *words], stdout=output, stderr=output)
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        if process.returncode:
-            output.seek(0)
-            raise SkillWeaveError(f"`{' '.join(words)}` failed:\n{output.read()[-1000:]}")
-    return Cost(time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e9)
+    began = time.perf_counter()
+    command = [sys.executable, "-c", WITH_PEAK_MEMORY, *words[1:]]
+    result = subprocess.run(command, capture_output=True, text=True)
+    seconds = time.perf_counter() - began
+    if result.returncode:
+        raise SkillWeaveError(f"`{' '.join(words)}` failed:\n{result.stderr[-1000:]}")
+    return Cost(seconds, int(result.stdout.rpartition("VmHWM:")[2].split()[0]) * 1024 / 1e9)

@@ -33,6 +33,7 @@ from skillweave.cli.options import (
     group,
     open_project,
 )
+from skillweave_core.errors import SkillWeaveError
 
 app = group("Teach a robot long, dexterous tasks, one demonstrated sub-task at a time.")
 TAKEOVER = typer.Option("--takeover", help="Let an operator correct it, and record that.")
@@ -79,10 +80,15 @@ def train(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Train the mask predictor and each sub-task's policy. It resumes."""
+    from skillweave.labelling import Labeller
     from skillweave.project import load_preset
 
     project, settings = open_project(task, data), load_preset(preset)
     subtasks = project.subtasks(only)
+
+    if project.task.masked_objects and (due := Labeller(project).due()):
+        outdated = f"The masks of {len(due)} episodes are missing or older than their prompts."
+        raise SkillWeaveError(f"{outdated} Run `skillweave label`.")
 
     from skillweave_policy.training import team
     from skillweave_policy.training.task import TaskTrainer

@@ -87,7 +87,7 @@ class ConsoleNode(TaskNode):
     def state(self) -> dict[str, Any]:
         state = {name: _plain(self._fresh(name)) for name in STATUSES} | self._keys
         if state["robot"] is not None:
-            state["robot"]["state"] = State(state["robot"]["state"]).name.lower().replace("_", " ")
+            state["robot"]["state"] = State(state["robot"]["state"]).label
         return state | {"enable": self._enabling_command()}
 
     def view(self, camera: str) -> bytes | None:
@@ -133,12 +133,9 @@ class ConsoleNode(TaskNode):
         return kind, kind.Request(command=command)
 
     def _enabling_command(self) -> str:
-        """One key leads from stopped to ready, a step at a time, and out of teach mode again."""
         robot, recorder = self._fresh("robot"), self._fresh("recorder")
-        if robot is None or robot.state == State.STOPPED:
-            return "reset"
         wants_guiding = recorder is not None and recorder.modality == "kinesthetic"
-        return "guide" if wants_guiding and robot.state != State.GUIDED else "enable"
+        return State(State.STOPPED if robot is None else robot.state).next_command(wants_guiding)
 
     def _note(self, name: str, status: Message) -> None:
         self._statuses[name] = self.now(), status

@@ -43,10 +43,7 @@ class Backend:
 
     def _real(self, project: Project) -> list[NodeSpec]:
         hardware = self.hardware()
-        if hardware.hand.port is None or (hardware.arm.driver, hardware.arm.address) == (
-            "sdk",
-            None,
-        ):
+        if hardware.hand.port is None or not hardware.arm.is_configured:
             raise SkillWeaveError(
                 "The real backend needs the arm's address and the hand's port. Give --arm-address "
                 "and --hand-port, or a --hardware file that has them."

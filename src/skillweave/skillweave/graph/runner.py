@@ -132,7 +132,7 @@ class RunnerNode(TaskNode):
     def _follow(self, message: Message) -> None:
         self._decisions.append(decision := decision_from(message))
         if decision.retry:
-            print(f"  {decision.retry} Going back to try again.", flush=True)
+            print(f"  {decision.trouble} Going back to try again.", flush=True)
         if decision.ended and not self._has_twin:
             self._achieved[decision.subtask] = True
             print(f"  {decision.subtask}: {verdict(True, judged=False)}", flush=True)

@@ -3,12 +3,12 @@
 import time
 from collections import deque
 from collections.abc import Callable
-from enum import IntEnum
 
 import numpy as np
 
 from skillweave_core.arrays import Floats
 from skillweave_hw.arm.driver import TIMED_OUT, ArmDriver, ArmReport
+from skillweave_hw.devices import Mode
 from skillweave_hw.hardware import ArmSettings, DeviceError
 
 MIN_REPORT_HZ = 50
@@ -38,14 +38,8 @@ ERRORS = {
 }
 
 
-class Mode(IntEnum):
-    POSITION = 0
-    SERVO = 1
-    TEACH = 2
-
-
 class Arm:
-    """Methods raise a DeviceError that says what is wrong. Only `recover` clears an error."""
+    """An xArm as an `ArmDevice`."""
 
     def __init__(
         self, driver: ArmDriver, settings: ArmSettings, on_report: Callable[[ArmReport], None]
@@ -65,7 +59,6 @@ class Arm:
         return (len(reports) - 1) / (time.time() - reports[0].stamp) if reports else 0.0
 
     def connect(self) -> None:
-        """Listen to the arm, and change nothing."""
         self._driver.connect(self._take)
         self._await_reports()
 
@@ -73,10 +66,6 @@ class Arm:
         self._driver.close()
 
     def enter(self, mode: Mode, checkpoint: Callable[[], None] = lambda: None) -> Floats:
-        """Switch to servo or teach mode, and return the angles at which the arm then stands.
-
-        `checkpoint` is called before the last step, and may raise to call it off.
-        """
         self.require_no_error()
         self._call(self._driver.motion_enable())
         # A direct switch between servo and teach modes can succeed and leave the arm in neither.
@@ -101,7 +90,6 @@ class Arm:
         self._call(self._driver.set_servo_angle_j(angles.tolist()))
 
     def halt(self) -> bool:
-        """Return whether the arm heard it."""
         return self._driver.set_state(STOP) == 0
 
     def require_mode(self, mode: Mode) -> None:
@@ -120,7 +108,6 @@ class Arm:
             raise DeviceError(f"The arm reports error C{error}: {words}. Put that right.")
 
     def recover(self) -> None:
-        """Reconnect if need be, and clear the controller's errors."""
         self._driver.connect(self._take)
         self._driver.clean_warn()
         self._driver.clean_error()

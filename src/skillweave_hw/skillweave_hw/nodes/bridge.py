@@ -15,13 +15,12 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.ros.conversions import LIVE_MESSAGES
 from skillweave_core.ros.node import run_node
-from skillweave_hw.arm.arm import Arm
 from skillweave_hw.arm.driver import ArmReport
 from skillweave_hw.bridge import ARM_PERIOD, HAND_PERIOD, Bridge
+from skillweave_hw.devices import ArmDevice, HandDevice
 from skillweave_hw.gate import Gate
-from skillweave_hw.hand.leap import LeapHand
 from skillweave_hw.hardware import DeviceError, Hardware
-from skillweave_hw.nodes.drivers import arm_driver
+from skillweave_hw.nodes.drivers import ARMS, HANDS
 from skillweave_hw.nodes.robot import RobotNode
 from skillweave_hw.rate import RateLoop
 
@@ -40,8 +39,8 @@ class BridgeNode(RobotNode):
         self._cycles = 0
         self._switches = ThreadPoolExecutor(max_workers=1)
 
-        arm = Arm(arm_driver(hardware.arm), hardware.arm, self._publish_arm)
-        hand = LeapHand(self.robot.hand, hardware.hand)
+        arm = ARMS[hardware.arm.driver](hardware.arm, self._publish_arm)
+        hand = HANDS[hardware.hand.driver](self.robot.hand, hardware.hand)
         self._bridge = self._connected(arm, hand, self.setting("patience_s", int))
         self._bridge.gate.limiter.speed_scale = hardware.speed_scale
         self._loops = {
@@ -84,7 +83,7 @@ class BridgeNode(RobotNode):
         self._bridge.arm.close()
         self._bridge.hand.close()
 
-    def _connected(self, arm: Arm, hand: LeapHand, patience_s: float) -> Bridge:
+    def _connected(self, arm: ArmDevice, hand: HandDevice, patience_s: float) -> Bridge:
         deadline = time.monotonic() + patience_s
         while True:
             try:

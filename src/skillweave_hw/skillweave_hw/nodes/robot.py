@@ -74,7 +74,7 @@ class RobotNode(TaskNode, ABC):
             response.code, response.message = response.REFUSED, str(error)
         else:
             with self.gate() as gate:
-                response.message = f"The robot is {gate.state.name.lower().replace('_', ' ')}."
+                response.message = f"The robot is {gate.state.label}."
         self._publish_status()
         return response
 
@@ -109,5 +109,5 @@ class RobotNode(TaskNode, ABC):
     def _publish_health(self) -> None:
         with self.gate() as gate:
             level = DiagnosticStatus.ERROR if gate.state == State.STOPPED else DiagnosticStatus.OK
-            summary = gate.cause or gate.state.name.lower()
+            summary = gate.cause or gate.state.label
         self._health.publish(level, summary, self.measurements())

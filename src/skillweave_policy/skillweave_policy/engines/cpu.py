@@ -1,7 +1,6 @@
 """ONNX Runtime. An export holds no weights, so one serves every model of its architecture."""
 
 import fcntl
-import hashlib
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,13 +16,13 @@ from platformdirs import user_cache_path
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from skillweave_core.files import staged
+from skillweave_core.files import fingerprint, source_digest, staged
 from skillweave_policy.cards import WEIGHTS_FILE, Card, PolicyCard, damaged_weights
 from skillweave_policy.engines import Engine, assembled
 
 DEFINITIONS = Path(__file__).parents[1] / "models"
 # What a card says of one model in particular.
-PARTICULARS = {"fingerprint", "subtask", "object", "start_states", "start_views"}
+PARTICULARS = {"fingerprint", "subtask", "object", "mask_predictor", "start_states", "start_views"}
 WEIGHT_PREFIX = "network."
 
 
@@ -70,11 +69,10 @@ def cpu_engines(folder: Path, card: Card, threads: int) -> list[Engine]:
 
 def exports_for(card: Card) -> list[Path]:
     """Its programs as ONNX files, which are made at first use and kept in the user's cache."""
-    digest = hashlib.sha256(f"{version('torch')} {card.model_dump(exclude=PARTICULARS)}".encode())
-    for source in sorted(DEFINITIONS.glob("*.py")):
-        digest.update(source.read_bytes())
+    architecture = card.model_dump(exclude=PARTICULARS)
+    digest = fingerprint([], version("torch"), architecture, source_digest(DEFINITIONS))
     cache = user_cache_path("skillweave", ensure_exists=True)
-    exports = cache / f"onnx-{digest.hexdigest()[:16]}"
+    exports = cache / f"onnx-{digest}"
     with (cache / "onnx.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not exports.exists():

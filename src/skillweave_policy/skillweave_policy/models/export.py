@@ -15,7 +15,8 @@ from skillweave_policy.models.programs import Denoiser, programs_for
 def export_programs(card: Card, destination: Path) -> None:
     """Make a folder of numbered files."""
     destination.mkdir()
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for chatty in ("torch.onnx", "onnx_ir"):
+        logging.getLogger(chatty).setLevel(logging.ERROR)
     for index, program in enumerate(programs_for(card)):
         inputs, free = example_inputs(card, program), None
         if isinstance(program, Denoiser):

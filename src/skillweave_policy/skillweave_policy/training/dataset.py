@@ -28,6 +28,14 @@ from skillweave_policy.preset import Timing
 from skillweave_policy.training.inpainting import inpainted
 
 CACHE_VERSION = 6
+_RATES = {"max_speed", "max_acceleration"}
+# Tuning these must not cost a training.
+SAFETY_LIMITS: dict[str, Any] = {
+    "workspace": True,
+    "max_tool_speed": True,
+    "arm": _RATES,
+    "hand": _RATES,
+}
 FINAL_REST_S = 0.4  # how much is kept of the wait between the last motion and the pedal
 LONGEST_WAIT_S = 0.15  # within a correction
 
@@ -95,7 +103,8 @@ class DatasetSource:
         masks = [self.folder.masks(episode) for episode in episodes] if self.needs_labels else []
         if missing := [path for path in masks if not path.exists()]:
             raise SkillWeaveError(f"{missing[0]} is missing. Run `skillweave label`.")
-        settings = (CACHE_VERSION, self.robot, self.objects, self.image_size, self.timing)
+        robot = self.robot.model_dump(exclude=SAFETY_LIMITS)
+        settings = (CACHE_VERSION, robot, self.objects, self.image_size, self.timing)
         maps = sorted({path for episode in episodes if (path := find_topic_map(episode))})
         return fingerprint(episodes + masks + maps, *settings, self.is_inpainted)
 

@@ -17,6 +17,7 @@ from skillweave_core.task import Subtask, Task
 from skillweave_policy.cards import Card, Embodiment, MaskPredictorCard, PolicyCard
 from skillweave_policy.inputs import whereabouts
 from skillweave_policy.models.mask_unet import MaskNetwork
+from skillweave_policy.models.programs import programs_for
 from skillweave_policy.preset import Preset
 from skillweave_policy.storage import best_device, load_weights, save_card, save_model
 from skillweave_policy.training import team
@@ -87,6 +88,7 @@ class TaskTrainer:
             vision=subtask.vision,
             model=preset.model,
             timing=preset.timing,
+            mask_predictor=predictor.card.fingerprint if predictor else "",
             start_states=data.joints[data.is_start].astype(float).round(5).tolist(),
             start_views=_start_views(data, predictor) if predictor else {},
         )
@@ -100,6 +102,7 @@ class TaskTrainer:
         try:
             saved = type(card).load(destination, self._robot)
             if saved.fingerprint == card.fingerprint:
+                programs_for(card, destination)  # which fails if the weights are damaged
                 # What it says of the demonstrations needs no training.
                 if saved != card and team.is_leader():
                     save_card(destination, card)
@@ -114,7 +117,8 @@ class TaskTrainer:
             raise SkillWeaveError("The GPU's memory is full. Lower the preset's batch.") from error
         if team.is_leader():
             self._replace(destination, card, network)
-            shutil.rmtree(checkpoints)
+            for used in self._folder.cache.glob(f"{name}-{'?' * len(card.fingerprint)}"):
+                shutil.rmtree(used)
         team.wait_for_all()
 
     def _replace(self, destination: Path, card: Card, network: nn.Module) -> None:

@@ -41,10 +41,8 @@ def joined() -> Iterator[None]:
     if has_gpu := torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     distributed.init_process_group("nccl" if has_gpu else "gloo", timeout=LONGEST_WAIT)
-    try:
-        yield
-    finally:
-        distributed.destroy_process_group()
+    yield
+    distributed.destroy_process_group()  # after an error, this would wait for the others
 
 
 def wait_for_all() -> None:
