@@ -6,6 +6,8 @@
     <transport_descriptor>
       <transport_id>udp</transport_id>
       <type>UDPv4</type>
+      <!-- Sending into a dead link must not hold the node up. -->
+      <non_blocking_send>true</non_blocking_send>
       <maxInitialPeersRange>64</maxInitialPeersRange>
       <interfaceWhiteList>
         <address>127.0.0.1</address>
