@@ -21,7 +21,7 @@ class Benchmark(StrEnum):
 
 QUICK = [Benchmark.PLANS, Benchmark.GRAPH, Benchmark.SAMPLES]
 ONLY = typer.Option(case_sensitive=False, help="Only this one. Repeatable.")
-EVERYTHING = typer.Option("--all", help="Also training and commands, which take most of an hour.")
+EVERYTHING = typer.Option("--all", help="Also training and commands, which take much longer.")
 LEROBOT = typer.Option(help="A Python that has LeRobot. Without it, LeRobot is downloaded once.")
 
 

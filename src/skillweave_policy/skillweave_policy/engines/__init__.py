@@ -23,18 +23,27 @@ def open_engines(folder: Path, card: Card, threads: int) -> list[Engine]:
     return cpu_engines(folder, card, threads)
 
 
-def assembled(card: Card, programs: Sequence[Engine]) -> list[Engine]:
-    """A policy's two programs make one engine."""
-    return [partial(_plan, *programs)] if isinstance(card, PolicyCard) else list(programs)
+def assembled(
+    card: Card, programs: Sequence[Engine], shared_out: Callable[[Engine], Engine] = lambda e: e
+) -> list[Engine]:
+    """A policy's two programs make one engine. `shared_out` may divide its sampler's work."""
+    if not isinstance(card, PolicyCard):
+        return list(programs)
+    observe, denoise = programs
+    return [partial(_plan, observe, shared_out(partial(_sample, denoise)))]
 
 
-def _plan(observe: Engine, denoise: Engine, *inputs: Any) -> Sequence[Any]:
+def _plan(observe: Engine, sample: Engine, *inputs: Any) -> Sequence[Any]:
     """Chunks, the seconds left and the attention, from an `Observer`'s inputs and then noise."""
-    *seen, committed, noisy = inputs
+    *seen, committed, noise = inputs
     condition, schedule, remaining_s, attention = observe(*seen, committed)
+    return *sample(noise, schedule, condition, committed), remaining_s, attention
+
+
+def _sample(denoise: Engine, noisy: Any, schedule: Any, *given: Any) -> Sequence[Any]:
     for step in schedule:
-        noisy, chunks = denoise(noisy, step, condition, committed)
-    return chunks, remaining_s, attention
+        noisy, chunks = denoise(noisy, step, *given)
+    return (chunks,)
 
 
 def prepare_engines(cards: Sequence[Card]) -> None:

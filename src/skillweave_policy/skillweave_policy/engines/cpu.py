@@ -2,8 +2,9 @@
 
 import fcntl
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -44,8 +45,8 @@ class CpuEngine:
 class SplitEngine:
     """Gives each thread some of the candidates. Sharing out each small operation gains far less."""
 
-    def __init__(self, model: onnx.ModelProto, threads: int) -> None:
-        self._engine, self._threads = CpuEngine(model, 1), threads
+    def __init__(self, engine: Engine, threads: int) -> None:
+        self._engine, self._threads = engine, threads
         self._helpers = ThreadPoolExecutor(threads)
 
     def __call__(self, candidates: NDArray[Any], *common: NDArray[Any]) -> Sequence[NDArray[Any]]:
@@ -62,9 +63,9 @@ def cpu_engines(folder: Path, card: Card, threads: int) -> list[Engine]:
         models = [_filled(onnx.load(path), weights) for path in paths]
     except (OSError, SafetensorError, KeyError, TypeError) as error:
         raise damaged_weights(folder) from error
-    kinds: list[Callable[[onnx.ModelProto, int], Engine]]
-    kinds = [CpuEngine, SplitEngine] if isinstance(card, PolicyCard) else [CpuEngine] * len(models)
-    return assembled(card, [kind(m, threads) for kind, m in zip(kinds, models, strict=True)])
+    counts = [threads, 1] if isinstance(card, PolicyCard) else [threads] * len(models)
+    programs = [CpuEngine(model, count) for model, count in zip(models, counts, strict=True)]
+    return assembled(card, programs, partial(SplitEngine, threads=threads))
 
 
 def exports_for(card: Card) -> list[Path]:

@@ -3,8 +3,10 @@
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import torch
+from onnxscript import opset20
 from torch import Tensor, nn
 
 from skillweave_policy.cards import Card, PolicyCard
@@ -23,7 +25,12 @@ def export_programs(card: Card, destination: Path) -> None:
             free = [{0: torch.export.Dim.DYNAMIC}, None, None, None]
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
             export = torch.onnx.export(
-                program, inputs, dynamic_shapes=free, optimize=False, verbose=False
+                program,
+                inputs,
+                dynamic_shapes=free,
+                custom_translation_table={torch.ops.aten.layer_norm.default: _layer_norm},
+                optimize=False,
+                verbose=False,
             )
         assert export is not None
         graph = export.model.graph
@@ -35,6 +42,22 @@ def export_programs(card: Card, destination: Path) -> None:
                     graph.inputs.append(weight)
         export.optimize()
         export.save(destination / f"{index}.onnx")
+
+
+def _layer_norm(
+    sequence: Any,
+    shape: list[int],
+    weight: None = None,
+    bias: None = None,
+    eps: float = 1e-5,
+    cudnn_enable: bool = True,
+) -> Any:
+    """The U-Net's, over all but the batch. ONNX Runtime's instance norm does that much faster."""
+    assert weight is None and bias is None and len(shape) == len(sequence.shape) - 1
+    op: Any = opset20
+    one, zero = op.Constant(value_floats=[1.0]), op.Constant(value_floats=[0.0])
+    rows = op.InstanceNormalization(op.Reshape(sequence, [0, 1, -1]), one, zero, epsilon=eps)
+    return op.Reshape(rows, [0, *shape])
 
 
 def example_inputs(card: Card, program: nn.Module) -> tuple[Tensor, ...]:

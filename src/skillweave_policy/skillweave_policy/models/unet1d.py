@@ -26,8 +26,8 @@ class _Convolution(nn.Module):
             taps = torch.cat([padded[:, start : start + ticks] for start in range(kernel)], dim=2)
         else:
             windows = torch.arange(padded.shape[1], device=sequence.device).unfold(0, kernel, 1)
-            taps = padded.index_select(1, windows.flatten()).reshape(-1, ticks, kernel * channels)
-        output: Tensor = self.mix(taps)
+            taps = padded.index_select(1, windows.flatten())
+        output: Tensor = self.mix(taps.reshape(-1, kernel * channels)).unflatten(0, (-1, ticks))
         return output
 
 
