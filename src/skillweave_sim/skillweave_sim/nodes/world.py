@@ -47,10 +47,12 @@ class WorldNode(TaskNode, ABC):
         def catch_up() -> None:
             # Physics keeps to the clock. A late timer costs frames, as it would with real cameras.
             if not -JUMP_S < self.now() - self.twin.time < MAX_CATCH_UP_S:
-                self.twin.time = self.now() - period
+                # In step with the timer, or every stamp would be off by up to half a period.
+                self.twin.time = self.now() - (self.now() - began) % period - period
             if (steps := round((self.now() - self.twin.time) / period)) > 0:
                 self.advance(steps)
 
+        began = self.now()
         self.every(period, catch_up)
 
     def images(self) -> dict[str, Message]:
