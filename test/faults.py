@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 from sensor_msgs.msg import Image
 
-from graph_client import client_of
 from skillweave.graph.supervisor import start
 
 FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
@@ -18,49 +17,50 @@ LEAD_S = 7200  # behind the kernel's clock, each timed wait inside DDS would end
 
 
 class Saboteur:
-    def __init__(self, client, nodes, clock_file):
-        self._client, self._clock_file = client, clock_file
+    def __init__(self, client, nodes):
+        self._processes = client.processes
         self._nodes = {node.name: node for node in nodes}
 
     @contextmanager
     def frozen(self, name):
-        self._client.processes[name].send_signal(signal.SIGSTOP)
+        self._processes[name].send_signal(signal.SIGSTOP)
         try:
             yield
         finally:
-            self._client.processes[name].send_signal(signal.SIGCONT)
+            self._processes[name].send_signal(signal.SIGCONT)
 
     @contextmanager
     def killed(self, name):
         """Afterwards it is started again, by itself."""
-        self._client.processes[name].kill()
-        self._client.processes[name].wait()
+        self._processes[name].kill()
+        self._processes[name].wait()
         try:
             yield
         finally:
-            self._client.processes[name] = start(self._nodes[name])
-
-    def set_clock(self, seconds_ahead):
-        """For the nodes only. Their steady clocks run on."""
-        if FAKETIME is None:
-            pytest.skip("This needs libfaketime.")
-        draft = self._clock_file.with_suffix(".new")
-        draft.write_text(f"+{LEAD_S + seconds_ahead}")
-        draft.replace(self._clock_file)
+            self._processes[name] = start(self._nodes[name])
 
 
 @contextmanager
-def sabotaged(robot, nodes, folder):
-    """A client of the running graph, and its saboteur."""
-    (clock_file := folder / "clock").write_text(f"+{LEAD_S}")
+def settable_clock(folder):
+    """Yield what sets the wall clock, in seconds ahead, of the processes started in the block.
+
+    Kill none of them: the others would wait hours, not a second, for a DDS lock that it held.
+    """
+    if FAKETIME is None:
+        pytest.skip("This needs libfaketime.")
+
+    def set_clock(seconds_ahead):
+        (folder / "new").write_text(f"+{LEAD_S + seconds_ahead}")
+        (folder / "new").replace(folder / "clock")
+
+    set_clock(0)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("LD_PRELOAD", str(FAKETIME or ""))
-        patch.setenv("FAKETIME_TIMESTAMP_FILE", str(clock_file))
+        patch.setenv("LD_PRELOAD", str(FAKETIME))
+        patch.setenv("FAKETIME_TIMESTAMP_FILE", str(folder / "clock"))
         patch.setenv("FAKETIME_NO_CACHE", "1")
         patch.setenv("FAKETIME_DONT_FAKE_MONOTONIC", "1")
         patch.setenv("FAKETIME_FORCE_MONOTONIC_FIX", "0")
-        with client_of(robot, nodes) as client:
-            yield client, Saboteur(client, nodes, clock_file)
+        yield set_clock
 
 
 def with_diverted_camera(nodes, topic):

@@ -111,6 +111,12 @@ class Client:
         assert np.ptp(self.watch(10), axis=0).max() > 0.01
         return goal
 
+    def unscrew_afresh(self):
+        """The running goal's result. Getting this far also shows that the last fault is over."""
+        self.until_plans_work("unscrew")
+        self.reset("unscrew")
+        return self.start_unscrewing().get_result_async()
+
     def until_plans_work(self, subtask):
         """Nodes that have just started again take a moment to find one another."""
 

@@ -1,11 +1,16 @@
 """Recording on the graph with the jog keys."""
 
+from contextlib import contextmanager
+
+import numpy as np
 from sensor_msgs.msg import Joy
 from skillweave_msgs.msg import RobotStatus
 
 from skillweave.graph.backends import Backend
 from skillweave.graph.description import Devices, collection_graph
 from skillweave.project import Project
+from skillweave_core.episode import read_frames
+from skillweave_core.files import fingerprint
 from skillweave_core.ros import names
 
 
@@ -20,6 +25,19 @@ class Sitting:
     def __init__(self, client, project):
         self.client, self.project = client, project
         self._keys = client.node.create_publisher(Joy, names.JOG, 1)
+
+    @contextmanager
+    def unharmed(self):
+        """After the block, the saved episodes are as they were, and a new take is whole."""
+        saved = self.project.folder.episodes("reach")
+        before = fingerprint(saved)
+        yield
+        self.begin()
+        assert self.save().code == 0
+        assert fingerprint(saved) == before
+        for episode in set(self.project.episodes()) - set(saved):
+            stamps = [frame.stamp for frame in read_frames(episode, self.project.robot)]
+            assert 0 < np.diff(stamps).min() <= np.diff(stamps).max() < 0.5
 
     def begin(self):
         """Start a take as soon as the recorder allows it, and move the robot."""

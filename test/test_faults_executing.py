@@ -4,7 +4,8 @@ import pytest
 from skillweave_msgs.action import ExecuteTask
 from skillweave_msgs.srv import JudgeSubtask
 
-from faults import BadCable, sabotaged, with_diverted_camera
+from faults import BadCable, Saboteur, with_diverted_camera
+from graph_client import client_of
 from skillweave.graph.backends import Backend
 from skillweave.graph.description import execution_graph
 from skillweave_core.ros import names
@@ -15,18 +16,11 @@ Result = ExecuteTask.Result
 
 
 @pytest.fixture(scope="module")
-def graph(project, bundled, tmp_path_factory):
+def graph(project, bundled):
     topic = project.robot.cameras["wrist"]
     nodes = with_diverted_camera(execution_graph(project, bundled, Backend(), 0, None), topic)
-    with sabotaged(project.robot, nodes, tmp_path_factory.mktemp("clock")) as (client, saboteur):
-        yield client, saboteur, BadCable(client.node, topic)
-
-
-def unscrewing(client):
-    """The running goal's result. Getting this far also shows that the last fault is over."""
-    client.until_plans_work("unscrew")
-    client.reset("unscrew")
-    return client.start_unscrewing().get_result_async()
+    with client_of(project.robot, nodes) as client:
+        yield client, Saboteur(client, nodes), BadCable(client.node, topic)
 
 
 def assert_ends(client, ending, code, named):
@@ -45,7 +39,7 @@ def assert_ends(client, ending, code, named):
 )
 def test_a_lost_node_ends_the_task(graph, how, node, code, named):
     client, saboteur, _ = graph
-    ending = unscrewing(client)
+    ending = client.unscrew_afresh()
     with getattr(saboteur, how)(node):
         assert_ends(client, ending, code, named)
     client.assert_holds()
@@ -54,7 +48,7 @@ def test_a_lost_node_ends_the_task(graph, how, node, code, named):
 @pytest.mark.parametrize("how", ["frozen", "killed"])
 def test_without_the_sequencer_the_robot_stops_itself(graph, how):
     client, saboteur, _ = graph
-    unscrewing(client)
+    client.unscrew_afresh()
     with getattr(saboteur, how)("sequencer"):
         client.assert_holds(after_ticks=8)  # 200 ms, and one tick each way
         assert "source fell silent" in client.cause_of_stop()
@@ -75,21 +69,11 @@ def test_a_lost_console_and_late_sparse_images_do_no_harm(graph):
 @pytest.mark.parametrize(("delay_s", "keeps_every"), [(0.7, 1), (0, 30)])
 def test_images_that_are_too_late_or_too_few_end_the_task(graph, delay_s, keeps_every):
     client, _, cable = graph
-    ending = unscrewing(client)
+    ending = client.unscrew_afresh()
     cable.delay_s, cable.keeps_every = delay_s, keeps_every
     assert_ends(client, ending, Result.STALE_OBSERVATION, "/wrist/")
     cable.delay_s, cable.keeps_every = 0, 1
     client.assert_holds()
-
-
-@pytest.mark.parametrize("seconds_ahead", [-3600, 0], ids=["back", "forward"])
-def test_a_jump_of_the_clock_stops_the_robot(graph, seconds_ahead):
-    client, saboteur, _ = graph
-    ending = unscrewing(client)
-    saboteur.set_clock(seconds_ahead)
-    client.assert_holds(after_ticks=8)
-    assert "clock jumped" in client.cause_of_stop()
-    assert client.result(ending).result.code != Result.FINISHED
 
 
 def test_cancelling_while_it_steers_holds_the_robot(graph):

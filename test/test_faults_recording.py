@@ -1,35 +1,25 @@
 """No fault in mid-take costs a saved episode or passes a bad one, and the next take works."""
 
-import numpy as np
 import pytest
 
-from faults import sabotaged
+from faults import Saboteur
+from graph_client import client_of
 from sittings import Sitting, sitting_graph
-from skillweave_core.episode import read_frames
-from skillweave_core.files import fingerprint
 
 pytestmark = pytest.mark.realtime
 
 
 @pytest.fixture(scope="module")
 def graph(tmp_path_factory):
-    project, nodes = sitting_graph(folder := tmp_path_factory.mktemp("faults"))
-    with sabotaged(project.robot, nodes, folder) as (client, saboteur):
-        yield Sitting(client, project), saboteur
+    project, nodes = sitting_graph(tmp_path_factory.mktemp("faults"))
+    with client_of(project.robot, nodes) as client:
+        yield Sitting(client, project), Saboteur(client, nodes)
 
 
 @pytest.fixture(autouse=True)
 def _then_all_is_well(graph):
-    sitting, _ = graph
-    saved = sitting.project.folder.episodes("reach")
-    before = fingerprint(saved)
-    yield
-    sitting.begin()
-    assert sitting.save().code == 0
-    assert fingerprint(saved) == before
-    for episode in set(sitting.project.episodes()) - set(saved):
-        stamps = [frame.stamp for frame in read_frames(episode, sitting.project.robot)]
-        assert 0 < np.diff(stamps).min() <= np.diff(stamps).max() < 0.5
+    with graph[0].unharmed():
+        yield
 
 
 @pytest.mark.parametrize("how", ["frozen", "killed"])
@@ -77,15 +67,3 @@ def test_a_take_needs_no_console_or_stagehand(graph):
     with saboteur.killed("console"), saboteur.killed("stagehand"):
         sitting.jog(0.3)
         assert sitting.save().code == 0
-
-
-@pytest.mark.parametrize("seconds_ahead", [-3600, 0], ids=["back", "forward"])
-def test_a_jump_of_the_clock_ends_the_take_and_the_last_key_press(graph, seconds_ahead):
-    sitting, saboteur = graph
-    sitting.begin()
-    saboteur.set_clock(seconds_ahead)
-    sitting.client.until(lambda: not sitting.client.recorder.recording)
-    assert "clock jumped" in sitting.reason_for_last_exclusion()
-    sitting.client.keep(1)
-    sitting.client.command("reset", "enable")
-    sitting.client.assert_holds()
