@@ -1,6 +1,7 @@
 """The bridge's corner cases, judged by what reaches the emulated motors."""
 
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -81,6 +82,16 @@ def test_an_arm_cut_off_in_teach_mode_is_halted_when_it_is_back(rig, bridge):
     eventually(lambda: bridge._owes_halt)
     rig.plant["fault"] = Fault.NONE
     eventually(lambda: bridge.arm.report.state == STOPPED)
+
+
+def test_an_arm_that_was_left_in_teach_mode_is_halted(rig, request):
+    rig.plant["fault"] = Fault.NONE
+    with closing(Arm(SdkDriver(rig.hardware.arm), rig.hardware.arm, lambda _: None)) as arm:
+        arm.connect()
+        arm.enter(Mode.TEACH)
+    assert rig.plant["is_teaching"]
+    request.getfixturevalue("bridge")
+    eventually(lambda: not rig.plant["is_teaching"])
 
 
 def test_a_stop_during_a_switch_calls_it_off(bridge, monkeypatch):

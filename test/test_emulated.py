@@ -1,5 +1,7 @@
 """The whole graph on the real bridge, with the emulators failing in mid-task."""
 
+from pathlib import Path
+
 import numpy as np
 import psutil
 import pytest
@@ -8,17 +10,23 @@ from skillweave_msgs.action import ExecuteTask
 from skillweave_msgs.msg import RobotStatus
 from skillweave_msgs.srv import CommandRobot, InjectFault, JudgeSubtask, ResetTwin
 
+from faults import Saboteur
 from graph_client import client_of
 from skillweave.graph.backends import Backend
 from skillweave.graph.description import execution_graph
 from skillweave_core.ros import names
+from skillweave_sim.emulators.plant import open_plant
 
 pytestmark = pytest.mark.realtime
 
 
 @pytest.fixture(scope="module")
-def client(project, bundled):
-    nodes = execution_graph(project, bundled, Backend("emulated"), 0, None)
+def nodes(project, bundled):
+    return execution_graph(project, bundled, Backend("emulated"), 0, None)
+
+
+@pytest.fixture(scope="module")
+def client(project, nodes):
     with client_of(project.robot, nodes) as client:
         client.until(client.action.server_is_ready, timeout_s=120)
         yield client
@@ -117,6 +125,25 @@ def test_a_nan_target_holds_the_robot(client, robot):
         client.watch(2)
     assert "NaN" in client.result(goal.get_result_async()).result.message
     assert_stays_stopped(client)
+
+
+@pytest.mark.parametrize("how", ["frozen", "killed"])
+def test_without_the_bridge_the_robot_holds_its_grip_and_stays_put(client, nodes, how):
+    plant = open_plant(Path(nodes[0].parameters["plant"]))
+    begin(client, "place")
+    ending = client.send(subtasks=["place"]).get_result_async()
+    client.until(lambda: len(client.feedback) >= 3)
+    with getattr(Saboteur(client, nodes), how)("bridge"):
+        client.keep(0.2)
+        goals, client.status = plant["goals"].copy(), None
+        assert "/joint_" in client.result(ending).result.message
+    client.until(lambda: client.status and client.status.state != RobotStatus.ENABLED)
+    assert how == "killed" or "stalled" in client.status.cause
+    client.keep(0.5)
+    np.testing.assert_allclose(plant["goals"], goals, atol=0.02)
+    assert client.call(JudgeSubtask, names.JUDGE_SUBTASK, subtask="unscrew").achieved
+    begin(client, "unscrew")
+    client.result(client.start_unscrewing().cancel_goal_async())
 
 
 def test_the_emulators_and_the_sdk_stay_on_loopback(client):

@@ -15,7 +15,7 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
 from skillweave_core.ros.discovery import claim_domain
 from skillweave_hw.camera import Camera
-from skillweave_hw.hand.leap import LeapHand
+from skillweave_hw.devices import make_arm, make_hand
 from skillweave_hw.hardware import Hardware
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.scenes import scene_for
@@ -26,7 +26,6 @@ UDEV_REMEDY = (
     f"sudo cp {(SHIPPED / 'config/udev/99-skillweave.rules').resolve()} /etc/udev/rules.d/ && "
     "sudo udevadm control --reload, then plug the hand in again."
 )
-MIN_HAND_READ_HZ = 100  # a cycle at 60 Hz also writes, and polls the motors' health
 
 
 def examine(project: Project, hardware: Hardware) -> bool:
@@ -100,9 +99,7 @@ def _twin(project: Project) -> str:
 
 
 def _arm(hardware: Hardware) -> str:
-    from skillweave_hw.nodes.drivers import ARMS
-
-    with closing(ARMS[hardware.arm.driver](hardware.arm, lambda _: None)) as arm:
+    with closing(make_arm(hardware.arm, lambda _: None)) as arm:
         arm.connect()
         time.sleep(0.5)
         arm.require_no_error()
@@ -110,16 +107,9 @@ def _arm(hardware: Hardware) -> str:
 
 
 def _hand(robot: Robot, hardware: Hardware) -> str:
-    with closing(LeapHand(robot.hand, hardware.hand)) as hand:
+    with closing(make_hand(robot.hand, hardware.hand)) as hand:
         hand.connect()
-        hand.require_healthy()
-        hand.require_horns_in_place()
-        currents = set(hand.currents().values())
-        rate = _rate([(hand.read(), time.time())[1] for _ in range(30)])
-        # Until the first enable, each motor waits before it answers.
-        if rate < MIN_HAND_READ_HZ and not hand.answers_late():
-            raise SkillWeaveError(f"It reads at only {rate:.0f} Hz. Run: {UDEV_REMEDY}")
-        return f"all motors answer, at {rate:.0f} Hz; the current cap will be {max(currents)} mA"
+        return hand.examine()
 
 
 def _camera(name: str, robot: Robot, hardware: Hardware) -> str:

@@ -10,9 +10,10 @@ import numpy as np
 from skillweave_core.arrays import Floats
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
+from skillweave_hw.arm.driver import SERVO_TIMEOUT_S
 from skillweave_hw.compliance import CompliantHand
 from skillweave_hw.devices import ArmDevice, HandDevice, Mode
-from skillweave_hw.gate import Gate, State
+from skillweave_hw.gate import RESTING_SPEED, Gate, State
 from skillweave_hw.hardware import DeviceError
 
 ARM_PERIOD, HAND_PERIOD = 1 / 100, 1 / 64
@@ -43,9 +44,10 @@ class Bridge:
         self.lock = threading.Lock()
         self._arm_lock, self._hand_lock = threading.Lock(), threading.Lock()
         self._arm_mode: Mode | None = None  # None while the arm is not ours to command
-        self._drives_hand = self._owes_halt = False
+        self._drives_hand = False
+        self._owes_halt = arm.report.mode == Mode.TEACH  # as a bridge that was killed leaves it
         self._compliance: CompliantHand | None = None
-        self._last_report = arm.report
+        self._last_report, self._cycled_at = arm.report, time.monotonic()
         self._silent_arm_cycles = self._failed_hand_cycles = self._hand_cycles = 0
 
     def enable(self) -> None:
@@ -87,6 +89,7 @@ class Bridge:
         """Advance the gate, command the arm, and return the commands of all joints."""
         with self._arm_lock:
             with self.lock:
+                self._stop_if_stalled()
                 if self._arm_mode != Mode.SERVO:
                     self.gate.limiter.restart(self._led_commands())
                 commands = self.gate.step(now)
@@ -115,6 +118,13 @@ class Bridge:
             else:
                 self._failed_hand_cycles = 0
         return reading
+
+    def _stop_if_stalled(self) -> None:
+        before, self._cycled_at = self._cycled_at, time.monotonic()
+        limiter, gap = self.gate.limiter, self._cycled_at - before
+        if gap > SERVO_TIMEOUT_S and np.abs(limiter.velocity).max() > RESTING_SPEED:
+            self.gate.stop(f"The bridge stalled for {gap:.1f} s. Free up the computer.")
+            limiter.restart(limiter.position)  # it has stopped dead, and braking would jolt it
 
     def _command_arm(self, angles: Floats) -> None:
         report, previous = self.arm.report, self._last_report

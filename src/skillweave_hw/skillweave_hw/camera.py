@@ -29,7 +29,10 @@ class Camera:
             self._open()
         age = self._grab_from_file() if self._is_file else self._grab_from_device()
         stamp = time.time() - age
-        is_whole, picture = self._capture.retrieve()
+        try:
+            is_whole, picture = self._capture.retrieve()
+        except cv2.error as error:  # an empty JPEG
+            raise self._lost() from error
         if not is_whole:
             raise self._lost()
         return stamp, np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB), np.uint8)

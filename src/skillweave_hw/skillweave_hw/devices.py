@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from enum import IntEnum
-from typing import Protocol
+from pkgutil import resolve_name
+from typing import Protocol, cast
 
 from skillweave_core.arrays import Floats
+from skillweave_core.robot import Hand
 from skillweave_hw.arm.driver import ArmReport
+from skillweave_hw.hardware import ARMS, HANDS, ArmSettings, HandSettings
 
 
 class Mode(IntEnum):
@@ -68,9 +71,20 @@ class HandDevice(Protocol):
 
     def power_down(self) -> None: ...
 
+    def examine(self) -> str:
+        """For the doctor: change nothing, and say how it will do once powered."""
+
     def require_healthy(self) -> None: ...
 
     def require_powered(self) -> None: ...
 
     def recover(self) -> None:
         """Reconnect if need be, and clear errors. Nothing else may."""
+
+
+def make_arm(settings: ArmSettings, on_report: Callable[[ArmReport], None]) -> ArmDevice:
+    return cast(ArmDevice, resolve_name(ARMS[settings.driver])(settings, on_report))
+
+
+def make_hand(hand: Hand, settings: HandSettings) -> HandDevice:
+    return cast(HandDevice, resolve_name(HANDS[settings.driver])(hand, settings))

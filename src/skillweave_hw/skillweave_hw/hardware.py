@@ -1,12 +1,19 @@
 """The hardware file: how this lab's robot is connected."""
 
 from ipaddress import IPv4Address
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.settings import ANY_CASE, Name, Settings, Vector3
+from skillweave_core.settings import ANY_CASE, Name, Settings, Vector3, one_of
+
+# The drivers that a hardware file can name, and what makes each. `devices.py` says what they do.
+ARMS = {
+    "sdk": "skillweave_hw.arm.sdk_driver:sdk_arm",
+    "xarm_ros2": "skillweave_hw.nodes.xarm_ros2_driver:xarm_ros2_arm",
+}
+HANDS = {"dynamixel": "skillweave_hw.hand.leap:LeapHand"}
 
 
 class DeviceError(SkillWeaveError):
@@ -14,7 +21,7 @@ class DeviceError(SkillWeaveError):
 
 
 class ArmSettings(Settings):
-    driver: Annotated[Literal["sdk", "xarm_ros2"], ANY_CASE] = "sdk"
+    driver: Annotated[str, one_of(ARMS), ANY_CASE] = "sdk"
     # The SDK would take anything else for the name of a serial port.
     address: IPv4Address | None = None
     port: int = Field(default=502, ge=1, le=65535)
@@ -28,7 +35,7 @@ class ArmSettings(Settings):
 
 
 class HandSettings(Settings):
-    driver: Annotated[Literal["dynamixel"], ANY_CASE] = "dynamixel"
+    driver: Annotated[str, one_of(HANDS), ANY_CASE] = "dynamixel"
     port: str | None = None
     motor_ids: tuple[int, ...]
     # By joint, in radians, where a joint can be further than the robot file would send it.

@@ -1,7 +1,5 @@
 """Publishes the landmarks of the operator's hand, while it is in view."""
 
-import time
-
 from geometry_msgs.msg import Point, Pose, PoseArray
 
 from skillweave_collect.teleop.hand_tracker import HandTracker
@@ -10,9 +8,8 @@ from skillweave_core.ros import names
 from skillweave_core.ros.conversions import LIVE_MESSAGES
 from skillweave_core.ros.node import TaskNode, run_node
 from skillweave_hw.camera import Camera
-from skillweave_hw.hardware import CameraSettings, DeviceError
-
-RETRY_S = 0.5
+from skillweave_hw.hardware import CameraSettings
+from skillweave_hw.nodes.camera import pictures
 
 
 class HandTrackerNode(TaskNode):
@@ -25,14 +22,7 @@ class HandTrackerNode(TaskNode):
         self._landmarks = self.create_publisher(PoseArray, names.HAND_LANDMARKS, 1)
 
     def work(self) -> None:
-        while True:
-            self.exit_if_signalled()
-            try:
-                stamp, picture = self._camera.read()
-            except DeviceError as error:
-                self.get_logger().error(str(error), throttle_duration_sec=5)
-                time.sleep(RETRY_S)
-                continue
+        for stamp, picture in pictures(self, self._camera):
             if (points := self._tracker.landmarks(stamp, picture)) is not None:
                 poses = [Pose(position=Point(x=x, y=y, z=z)) for x, y, z in points.tolist()]
                 self._landmarks.publish(PoseArray(header=LIVE_MESSAGES.header(stamp), poses=poses))

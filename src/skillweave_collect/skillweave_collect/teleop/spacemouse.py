@@ -16,7 +16,9 @@ class SpaceMouse:
         try:
             import easyhid
             import pyspacemouse
-        except (ImportError, OSError) as error:
+
+            pyspacemouse.get_connected_devices_by_path()  # only this finds hidapi missing
+        except (ImportError, OSError, RuntimeError) as error:
             raise DeviceError(
                 f"The SpaceMouse's libraries are missing ({error}). Run: pip install '.[teleop]' "
                 "in the SkillWeave folder, and sudo apt-get install libhidapi-hidraw0"

@@ -13,8 +13,8 @@ from skillweave_hw.hardware import ArmSettings, DeviceError
 
 MIN_REPORT_HZ = 50
 MODE_CHANGE_S, PAYLOAD_S = 2.0, 0.1
-READY, STOP = 0, 4  # as commands; a ready arm reports one of READY_STATES, never 0
-READY_STATES = (1, 2)
+READY, STOP = 0, 4  # as commands
+READY_STATES = (0, 1, 2)  # as reported; 0 is undocumented, but the vendor's code allows for it
 
 ERRORS = {
     1: "the emergency stop button is pressed",

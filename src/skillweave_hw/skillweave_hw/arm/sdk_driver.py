@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from skillweave_hw.arm.arm import Arm
 from skillweave_hw.arm.driver import SERVO_TIMEOUT_S, ArmReport
+from skillweave_hw.devices import ArmDevice
 from skillweave_hw.hardware import ArmSettings, DeviceError
 
 with contextlib.redirect_stdout(io.StringIO()):  # it prints its version
@@ -19,6 +21,10 @@ with contextlib.redirect_stdout(io.StringIO()):  # it prints its version
     from xarm.wrapper import XArmAPI
 
 REPLY_TIMEOUT_S, ENABLE_TIMEOUT_S = 0.5, 5.0
+
+
+def sdk_arm(settings: ArmSettings, on_report: Callable[[ArmReport], None]) -> ArmDevice:
+    return Arm(SdkDriver(settings), settings, on_report)
 
 
 class SdkDriver:

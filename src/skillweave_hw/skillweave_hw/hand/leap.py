@@ -1,12 +1,14 @@
 """The LEAP Hand in the robot file's terms: radians from the flat hand, in its joint order."""
 
 import time
+import timeit
 from contextlib import suppress
 
 import numpy as np
 
 from skillweave_core.arrays import Floats
 from skillweave_core.robot import Hand
+from skillweave_hw.devices import HandDevice
 from skillweave_hw.hand import registers
 from skillweave_hw.hand.bus import Bus
 from skillweave_hw.hardware import DeviceError, HandSettings
@@ -18,9 +20,10 @@ HORN_MARGIN = 0.3  # rad beyond a joint's range; a wrongly mounted horn is off b
 HOT_CELSIUS = 65  # motors shut down, and let go, at 70
 REBOOT_S = 0.5
 POWER_UP_ATTEMPTS = 3
+MIN_READ_HZ = 100  # a cycle at 60 Hz also writes, and polls the motors' health
 
 
-class LeapHand:
+class LeapHand(HandDevice):
     """The bus addresses the motors in joint order, so nothing else needs to permute them."""
 
     def __init__(self, hand: Hand, settings: HandSettings) -> None:
@@ -99,11 +102,27 @@ class LeapHand:
         bus.write_checked(registers.TORQUE, dict.fromkeys(idle, 1))
         return _radians(bus.read(registers.GOAL_POSITION))
 
+    def examine(self) -> str:
+        self.require_healthy()
+        self.require_horns_in_place()
+        cap = max(self.currents().values())
+        rate = 1 / np.median(timeit.repeat(self.read, number=1, repeat=30))
+        if rate < MIN_READ_HZ and not self.answers_late():
+            raise DeviceError(
+                f"It reads at only {rate:.0f} Hz. Install the udev rules, and use no USB hub."
+            )
+        return f"all motors answer, at {rate:.0f} Hz; the current cap will be {cap} mA"
+
     def require_healthy(self) -> None:
         """Group reads drop the error byte, so an overloaded motor looks well unless asked."""
         for motor, bits in zip(
             self._bus.ids, self._bus.read(registers.HARDWARE_ERROR), strict=True
         ):
+            if bits == registers.BAD_VOLTAGE:  # by default, this alone leaves the torque on
+                raise DeviceError(
+                    f"Hand motor {motor} had a bad supply voltage. Check the 5 V supply, and take "
+                    "what the hand holds, since a reset lets go."
+                )
             if bits:
                 causes = [words for bit, words in registers.HARDWARE_ERRORS.items() if bits & bit]
                 raise DeviceError(

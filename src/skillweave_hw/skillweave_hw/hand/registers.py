@@ -34,8 +34,9 @@ GOAL_POSITION = Register(116, 4, signed=True)
 PRESENT_POSITION = Register(132, 4, signed=True)
 TEMPERATURE = Register(146, 1)  # °C
 
+BAD_VOLTAGE = 0x01
 HARDWARE_ERRORS = {
-    0x01: "a bad supply voltage",
+    BAD_VOLTAGE: "a bad supply voltage",
     0x04: "overheating",
     0x10: "an electrical fault",
     0x20: "overload",

@@ -17,10 +17,9 @@ from skillweave_core.ros.conversions import LIVE_MESSAGES
 from skillweave_core.ros.node import run_node
 from skillweave_hw.arm.driver import ArmReport
 from skillweave_hw.bridge import ARM_PERIOD, HAND_PERIOD, Bridge
-from skillweave_hw.devices import ArmDevice, HandDevice
+from skillweave_hw.devices import ArmDevice, HandDevice, make_arm, make_hand
 from skillweave_hw.gate import Gate
 from skillweave_hw.hardware import DeviceError, Hardware
-from skillweave_hw.nodes.drivers import ARMS, HANDS
 from skillweave_hw.nodes.robot import RobotNode
 from skillweave_hw.rate import RateLoop
 
@@ -39,8 +38,8 @@ class BridgeNode(RobotNode):
         self._cycles = 0
         self._switches = ThreadPoolExecutor(max_workers=1)
 
-        arm = ARMS[hardware.arm.driver](hardware.arm, self._publish_arm)
-        hand = HANDS[hardware.hand.driver](self.robot.hand, hardware.hand)
+        arm = make_arm(hardware.arm, self._publish_arm)
+        hand = make_hand(self.robot.hand, hardware.hand)
         self._bridge = self._connected(arm, hand, self.setting("patience_s", int))
         self._bridge.gate.limiter.speed_scale = hardware.speed_scale
         self._loops = {

@@ -1,9 +1,11 @@
 """Publishes one camera: raw, or as JPEG if its topic ends in /compressed."""
 
 import time
+from collections.abc import Callable, Iterator
 
 from diagnostic_msgs.msg import DiagnosticStatus
 
+from skillweave_core.arrays import Pixels
 from skillweave_core.messages import image_type
 from skillweave_core.ros.conversions import LIVE_MESSAGES, message_class
 from skillweave_core.ros.node import TaskNode, run_node
@@ -12,6 +14,20 @@ from skillweave_hw.hardware import DeviceError, Hardware
 from skillweave_hw.nodes.health import Health
 
 RETRY_S = 0.5
+
+
+def pictures(
+    node: TaskNode, camera: Camera, on_loss: Callable[[str], None] = lambda _: None
+) -> Iterator[tuple[float, Pixels]]:
+    """Each stamp and image until the node is to end, waiting while the camera is unplugged."""
+    while True:
+        node.exit_if_signalled()
+        try:
+            yield camera.read()
+        except DeviceError as error:
+            node.get_logger().error(str(error), throttle_duration_sec=5)
+            on_loss(str(error))
+            time.sleep(RETRY_S)
 
 
 class CameraNode(TaskNode):
@@ -27,15 +43,7 @@ class CameraNode(TaskNode):
 
     def work(self) -> None:
         since, frames = time.monotonic(), 0
-        while True:
-            self.exit_if_signalled()
-            try:
-                stamp, image = self._camera.read()
-            except DeviceError as error:
-                self.get_logger().error(str(error), throttle_duration_sec=5)
-                self._health.publish(DiagnosticStatus.ERROR, str(error), {})
-                time.sleep(RETRY_S)
-                continue
+        for stamp, image in pictures(self, self._camera, self._report_loss):
             header = LIVE_MESSAGES.header(stamp, self._name)
             self._images.publish(LIVE_MESSAGES.camera_image(self._topic, header, image))
             frames += 1
@@ -48,6 +56,9 @@ class CameraNode(TaskNode):
 
     def close(self) -> None:
         self._camera.close()
+
+    def _report_loss(self, cause: str) -> None:
+        self._health.publish(DiagnosticStatus.ERROR, cause, {})
 
 
 def main() -> None:

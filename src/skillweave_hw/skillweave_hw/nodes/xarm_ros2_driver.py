@@ -12,7 +12,9 @@ from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 
 from skillweave_core.messages import Message, seconds
 from skillweave_core.ros.conversions import message_class
+from skillweave_hw.arm.arm import Arm
 from skillweave_hw.arm.driver import SERVO_TIMEOUT_S, TIMED_OUT, ArmReport
+from skillweave_hw.devices import ArmDevice
 from skillweave_hw.hardware import ArmSettings, DeviceError
 
 DISCOVERY_S, REPLY_TIMEOUT_S, ENABLE_TIMEOUT_S = 5.0, 0.5, 6.0
@@ -28,6 +30,10 @@ SERVICES = {
     "set_tcp_load": "SetTcpLoad",
     "get_err_warn_code": "GetInt16List",
 }
+
+
+def xarm_ros2_arm(settings: ArmSettings, on_report: Callable[[ArmReport], None]) -> ArmDevice:
+    return Arm(XarmRos2Driver(settings), settings, on_report)
 
 
 class XarmRos2Driver:
