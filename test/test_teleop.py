@@ -31,10 +31,10 @@ FORWARD, DOWN, CENTRED = [1, 0, 0, 0, 0, 0], [0, 0, -1, 0, 0, 0], [0] * 6
 class Desk:
     """An operator's station, and a robot that is only its gate."""
 
-    def __init__(self, robot, folder):
+    def __init__(self, robot, folder, takes_over=False):
         self.robot, self.now, self.kinematics = robot, 0.0, Kinematics(robot)
         self.retargeter = Retargeter(robot.hand, SETTINGS.fingers, folder / "hand.json")
-        self.operator = Teleoperator(robot, SETTINGS, self.retargeter)
+        self.operator = Teleoperator(robot, SETTINGS, self.retargeter, takes_over)
         self.gate = Gate(robot, robot.home, robot.period / 3)
         self.gate.switch(State.ENABLED, robot.home)
         self.run(0.1)
@@ -43,7 +43,7 @@ class Desk:
         """The commands at each tick. Without `axes`, the device is silent."""
         commands = []
         for _ in range(round(seconds * 30)):
-            self.operator.hear_robot(self.gate.state == State.ENABLED, 1.0)
+            self.operator.hear_robot(self.gate.state == State.ENABLED, 1.0, self.now)
             self.operator.hear_commands(self.gate.limiter.position, self.now)
             if axes is not None:
                 self.operator.hear_joy(axes, [button], self.now)
@@ -253,3 +253,20 @@ def test_without_mediapipes_model_the_download_is_named(tmp_path, content, cause
         (tmp_path / "hand.task").write_bytes(content)
     with pytest.raises(SkillWeaveError, match=f"{cause}.*curl"):
         HandTracker(SETTINGS.fingers.model_copy(update={"model": str(tmp_path / "hand.task")}))
+
+
+def test_beside_a_task_the_robot_is_the_operators_only_while_it_says_that_it_is_paused(
+    robot, tmp_path
+):
+    desk = Desk(robot, tmp_path, takes_over=True)
+
+    def jog_moves_it():
+        desk.run(0.5)
+        desk.operator.hear_jog([0, 0, 1, 0, 0, 0, 0], desk.now)
+        return np.ptp(desk.run(0.2), axis=0).max() > 0.005
+
+    assert not jog_moves_it()
+    desk.operator.hear_task(True, desk.now)
+    assert jog_moves_it()
+    desk.run(0.5)
+    assert not jog_moves_it()

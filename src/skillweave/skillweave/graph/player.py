@@ -1,28 +1,19 @@
 """The node that replays a bag: its observations, or on request its commands to a robot."""
 
-import heapq
 import math
 import time
 from collections import deque
-from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 from skillweave_msgs.msg import RobotStatus
 from trajectory_msgs.msg import JointTrajectory
 
 from skillweave.graph.stage import Stage
-from skillweave_core.bags import Record, open_bag
-from skillweave_core.episode import BAG_MESSAGES, TYPES, Episode, deserialise
+from skillweave.replay import Observations, commanded_path
+from skillweave_core.bags import open_bag
+from skillweave_core.episode import Episode
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.messages import (
-    COMPRESSED_IMAGE,
-    IMAGE,
-    Message,
-    decode_image,
-    recorded_topics,
-    seconds,
-)
+from skillweave_core.messages import Message
 from skillweave_core.ros import names
 from skillweave_core.ros.conversions import message_class, targets_message
 from skillweave_core.ros.node import START_UP_S, TaskNode, run_node
@@ -42,62 +33,29 @@ class PlayerNode(TaskNode):
         with open_bag(self._bag) as bag:
             episode = Episode(bag, self.robot, self._topic_map)
             if self.setting("move", bool):
-                self._move(episode)
+                self._move(commanded_path(episode, self.robot))
             else:
-                self._publish(episode, self.setting("topics", str).split())
+                asked_for = self.setting("topics", str).split()
+                self._publish(Observations(episode, self.robot, asked_for))
         print(f"Replayed {self._bag}", flush=True)
 
-    def _publish(self, episode: Episode, asked_for: list[str]) -> None:
-        """Any other topic might be some robot's commands, so it has to be asked for."""
-        bag, robot = episode.bag, self.robot
-        if unknown := sorted(set(asked_for) - set(bag.topics)):
-            raise SkillWeaveError(f"{bag.path} lacks {unknown}. It has {sorted(bag.topics)}.")
-        own = {topic: recorded_topics(robot)[topic] for topic in episode.present}
-        used = {topic for name in own for topic in episode.sources[name]} | set(own)
-        others = {
-            topic: kind
-            for topic, kind in bag.topics.items()
-            if topic not in used
-            and (kind in (IMAGE, COMPRESSED_IMAGE) or topic in (robot.topics.tool_pose, *asked_for))
-        }
-        if not own | others:
-            raise SkillWeaveError(
-                f"{bag.path} has no images and none of the robot's topics. Name some with --topic: "
-                f"{sorted(bag.topics)}."
-            )
+    def _publish(self, observations: Observations) -> None:
         try:
             outputs = {
-                t: self.create_publisher(message_class(k), t, 10) for t, k in (own | others).items()
+                topic: self.create_publisher(message_class(kind), topic, 10)
+                for topic, kind in observations.topics.items()
             }
         except (ImportError, AttributeError) as error:
             raise SkillWeaveError(
                 f"A topic's type is not installed ({error}). Source it."
             ) from error
         self.pause(DISCOVERY_S)
-
-        offset = self.now() + HEARTBEAT_S - next((r.received for r in bag.records()), 0)
-        streams = self._restamped(episode, own, offset), bag.records(others) if others else ()
-        for record in heapq.merge(*streams, key=lambda record: record.received):
-            self._sleep_until(record.received + offset)
-            data = bytes(record.data)
-            if record.topic in others and record.topic not in asked_for:
-                data = _delayed(deserialise(record), offset)
-            outputs[record.topic].publish(data)
+        for record in observations.records(start=self.now() + HEARTBEAT_S):
+            self._sleep_until(record.received)
+            outputs[record.topic].publish(bytes(record.data))
         self.pause(HEARTBEAT_S)
 
-    def _restamped(
-        self, episode: Episode, kinds: dict[str, str], offset: float
-    ) -> Iterator[Record]:
-        for topic, message, received in episode.messages(kinds):
-            if message.__msgtype__ != kinds[topic]:
-                message = BAG_MESSAGES.camera_image(topic, message.header, decode_image(message))
-            yield Record(topic, kinds[topic], received, _delayed(message, offset))
-
-    def _move(self, episode: Episode) -> None:
-        stamps, commands = zip(*((f.stamp, f.commands) for f in episode.frames()), strict=True)
-        path = JointTargets(
-            np.array(stamps) - stamps[0], np.array(commands).clip(*self.robot.ranges)
-        )
+    def _move(self, path: JointTargets) -> None:
         stage, statuses = Stage(self), deque[Message](maxlen=1)
         targets = self.create_publisher(JointTrajectory, self.robot.topics.joint_targets, 1)
         self.create_subscription(RobotStatus, names.ROBOT_STATUS, lambda m: statuses.append(m), 1)
@@ -130,12 +88,6 @@ class PlayerNode(TaskNode):
         while (left := moment - self.now()) > 0:
             time.sleep(min(left, HEARTBEAT_S))
             self.exit_if_signalled()
-
-
-def _delayed(message: Message, offset: float) -> bytes:
-    """Serialised, with a stamp as if it had been recorded just now."""
-    message.header.stamp = BAG_MESSAGES.time(seconds(message.header.stamp) + offset)
-    return bytes(TYPES.serialize_cdr(message, message.__msgtype__))
 
 
 def main() -> None:

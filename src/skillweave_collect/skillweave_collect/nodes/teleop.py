@@ -1,6 +1,5 @@
 """Joy messages, jog keys and hand landmarks in; joint targets out."""
 
-import math
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,7 @@ from skillweave_core.ros.node import TaskNode, run_node
 from skillweave_core.targets import JointTargets
 
 JOY, POSES = "sensor_msgs/msg/Joy", "geometry_msgs/msg/PoseArray"
-STATUS_PERIOD_S, TASK_STALE_S = 0.2, 1.0
+STATUS_PERIOD_S = 0.2
 
 
 class TeleopNode(TaskNode):
@@ -28,7 +27,8 @@ class TeleopNode(TaskNode):
         settings = Teleop.model_validate_json(self.setting("teleop", str))
         calibration = Path(self.setting("calibration", str))
         retargeter = Retargeter(self.robot.hand, settings.fingers, calibration)
-        self._operator = operator = Teleoperator(self.robot, settings, retargeter)
+        takes_over = self.setting("takes_over", bool)
+        self._operator = operator = Teleoperator(self.robot, settings, retargeter, takes_over)
         # In the twin's kinesthetic mode, the inputs move the person who guides the robot.
         leads_twin = self.setting("leads_twin", bool)
         self._ready_state = RobotStatus.GUIDED if leads_twin else RobotStatus.ENABLED
@@ -43,9 +43,9 @@ class TeleopNode(TaskNode):
         listen(POSES, names.HAND_LANDMARKS, self._hear_landmarks, 1)
         listen(JOINT_STATE, self.robot.topics.joint_commands, self._hear_commands, 1)
         self.create_subscription(RobotStatus, names.ROBOT_STATUS, self._heed, 10)
-        # Beside a sequencer, the robot is the operator's only while the task is paused.
-        self._paused_at = -math.inf if self.setting("takes_over", bool) else math.inf
-        self.create_subscription(TaskStatus, names.TASK_STATUS, self._follow_task, 10)
+        self.create_subscription(
+            TaskStatus, names.TASK_STATUS, lambda m: operator.hear_task(m.paused, self.now()), 10
+        )
         self.create_service(CommandTeleop, names.COMMAND_TELEOP, self._command)
         self.every(self.robot.period, lambda: self._send(operator.step(self.now())))
         self.every(STATUS_PERIOD_S, self._publish_status)
@@ -65,13 +65,7 @@ class TeleopNode(TaskNode):
             self._operator.hear_commands(joints, self.now())
 
     def _heed(self, status: Message) -> None:
-        is_ours = status.state == self._ready_state and self.now() < self._paused_at + TASK_STALE_S
-        self._operator.hear_robot(is_ours, status.speed_scale)
-
-    def _follow_task(self, status: Message) -> None:
-        self._paused_at = self.now() if status.paused else -math.inf
-        if not status.paused:
-            self._operator.hear_robot(is_ready=False, speed_scale=1.0)
+        self._operator.hear_robot(status.state == self._ready_state, status.speed_scale, self.now())
 
     def _command(self, request: Message, response: Message) -> Message:
         try:

@@ -15,6 +15,7 @@ from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
 
 STALE_S = 0.25  # an input older than this is no input
+TASK_STALE_S = 1.0
 LEASH = 0.1  # rad; how far the arm's target may run ahead of the robot
 FINGER_SPEED = 1.5  # rad/s, for the grip keys and for catching up with a tracked hand
 SETTLE_S = 0.3  # for the robot to reach the last target, before the targets end
@@ -25,9 +26,12 @@ class Teleoperator:
     """`step` is called once per tick. Times are in seconds.
 
     The clutch gates the Joy device and the tracked hand. Jog keys are deliberate, and need none.
+    One who `takes_over` from a task has the robot only while that is paused.
     """
 
-    def __init__(self, robot: Robot, settings: Teleop, retargeter: Retargeter) -> None:
+    def __init__(
+        self, robot: Robot, settings: Teleop, retargeter: Retargeter, takes_over: bool = False
+    ) -> None:
         self.is_engaged = False
         self.retargeter = retargeter
         self._robot = robot
@@ -43,6 +47,7 @@ class Teleoperator:
             ]
         )
         self._is_ready, self._speed_scale = False, 1.0
+        self._ours_until = -math.inf if takes_over else math.inf
         self._commands, self._joy, self._jog = robot.home, np.zeros(len(AXES)), np.zeros(len(AXES))
         self._heard = dict.fromkeys(("commands", "joy", "jog"), -math.inf)
         self._was_clutch_down, self._has_caught_up = True, False
@@ -57,9 +62,13 @@ class Teleoperator:
             return "Nothing arrives on /joy. Check the device and its driver."
         return self._notice or (self.retargeter.advice(now) if self._tracks_hand else "")
 
-    def hear_robot(self, is_ready: bool, speed_scale: float) -> None:
-        self._is_ready, self._speed_scale = is_ready, speed_scale
-        self.is_engaged &= is_ready
+    def hear_robot(self, is_ready: bool, speed_scale: float, now: float) -> None:
+        self._is_ready, self._speed_scale = is_ready and now < self._ours_until, speed_scale
+        self.is_engaged &= self._is_ready
+
+    def hear_task(self, is_paused: bool, now: float) -> None:
+        self._ours_until = now + TASK_STALE_S if is_paused else -math.inf
+        self.hear_robot(self._is_ready, self._speed_scale, now)
 
     def hear_commands(self, joints: Floats, now: float) -> None:
         self._commands, self._heard["commands"] = joints, now
