@@ -19,21 +19,23 @@ class StartStates:
     """A policy's demonstrated start states, (n, joints) with n >= 2.
 
     `views` are the `whereabouts` (n, 3 * cameras) of some objects at those starts. Each dimension
-    is scaled by its spread. Wrist position, wrist rotation, arm, hand and objects then weigh the
-    same, so that the fingers do not drown the wrist by number.
+    is scaled by its spread. The `_terms` then weigh the same, so that the fingers do not drown the
+    wrist by number.
     """
 
     def __init__(
         self, robot: Robot, states: Floats, settings: Steering, views: Sequence[Floats] = ()
     ) -> None:
+        self._robot = robot
         self._kinematics = Kinematics(robot)
         self._states = states
         seen = np.ma.masked_invalid(np.hstack([np.empty((len(states), 0)), *views]))
         # An object that is out of sight has a size of zero, and no place that could count.
         self._usual_view = seen.mean(axis=0).filled(np.nan) if views else np.empty(0)
         features = self._features(states, seen.data)
-        sizes = np.array([3, 6, len(robot.arm.joints), len(robot.hand.joints), seen.shape[1]])
-        floors = np.repeat([POSITION_FLOOR, *[ANGLE_FLOOR] * 3, VIEW_FLOOR], sizes)
+        terms = self._terms(states, seen.data)
+        sizes = [values.shape[1] for values, _ in terms]
+        floors = np.repeat([floor for _, floor in terms], sizes)
         weights = 1 / np.sqrt(np.repeat(sizes, sizes) * np.count_nonzero(sizes))
         self._scale = weights / np.maximum(features.std(axis=0), floors)
         self._points = features * self._scale
@@ -66,10 +68,20 @@ class StartStates:
         return np.asarray(np.sqrt(squares.clip(min=0)))
 
     def _features(self, states: Floats, view: Floats) -> Floats:
+        return np.hstack([values for values, _ in self._terms(states, view)])
+
+    def _terms(self, states: Floats, view: Floats) -> list[tuple[Floats, float]]:
+        """What the score is made of: each term's values (n, any), and their least spread."""
         usual = self._usual_view
         view = np.where(np.isnan(usual), 0, np.where(np.isnan(view), usual, view))
-        tools = [tool_features(self._kinematics, state) for state in states]
-        return np.hstack([tools, states, np.broadcast_to(view, (len(states), len(usual)))])
+        tools = np.array([tool_features(self._kinematics, state) for state in states])
+        return [
+            (tools[:, :3], POSITION_FLOOR),
+            (tools[:, 3:], ANGLE_FLOOR),
+            (states[:, self._robot.arm_slice], ANGLE_FLOOR),
+            (states[:, self._robot.hand_slice], ANGLE_FLOOR),
+            (np.broadcast_to(view, (len(states), len(usual))), VIEW_FLOOR),
+        ]
 
 
 def predicted_endpoints(robot: Robot, targets: Floats, joints: Floats, commands: Floats) -> Floats:
