@@ -119,6 +119,38 @@ def test_a_cut_off_file_gives_the_frames_before_the_cut(robot, tmp_path_factory,
         assert bag.is_cut_off
 
 
+def test_a_database_whose_recorder_was_killed_counts_as_cut_off(robot, tmp_path):
+    path = write_humble(tmp_path / "bag.db3", streams(robot))
+    for count, is_cut_off in ((0, True), (122, False)):
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute(
+                "CREATE TABLE IF NOT EXISTS metadata(id INTEGER PRIMARY KEY, metadata)"
+            )
+            text = f"version: 8\nmessage_count: {count}\nfiles:\n  - message_count: 0\n"
+            database.execute("INSERT INTO metadata VALUES (NULL, ?)", [text])
+        with open_bag(path) as bag:
+            assert bag.is_cut_off == is_cut_off
+
+
+def test_the_copy_that_playing_a_compressed_bag_unpacks_changes_nothing(robot, tmp_path):
+    compression = CompressionMode.FILE, CompressionFormat.ZSTD
+    bag = write_bag(tmp_path / "bag", streams(robot), "MCAP", compression)
+    identity = episode_identity(bag, robot)
+    next(bag.glob("*.zstd")).with_suffix("").write_bytes(b"unfinished")
+    assert episode_identity(bag, robot) == identity
+    assert_clean(bag, robot)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_a_compressed_mosaic_keeps_its_colour(dtype):
+    mosaic = np.zeros((8, 8), dtype)
+    mosaic[::2, ::2] = np.iinfo(dtype).max
+    form = f"bayer_rggb{np.iinfo(dtype).bits}; png compressed "
+    data = cv2.imencode(".png", mosaic)[1]
+    message = TYPES.types[COMPRESSED_IMAGE](BAG_MESSAGES.header(0), form, data)
+    assert (decode_image(message) == (255, 0, 0)).all()
+
+
 @pytest.mark.parametrize("suffix", ["mcap", "db3"])
 @given(seed=st.integers(0, 2**31))
 def test_damage_never_gives_any_other_error(robot, tmp_path_factory, suffix, seed):

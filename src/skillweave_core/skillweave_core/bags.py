@@ -82,6 +82,7 @@ class SqliteFile:
         # Immutable, it opens in a read-only folder, but would miss what is still in the log.
         has_log = path.with_name(f"{path.name}-wal").exists()
         self._address = f"{path.resolve().as_uri()}?mode=ro&immutable={int(not has_log)}"
+        self.is_cut_off = self.is_cut_off or self._was_never_closed()
 
     def topics(self) -> dict[str, str]:
         return dict(self._channels().values())
@@ -95,6 +96,13 @@ class SqliteFile:
             rows = database.execute(query.format(",".join("?" * len(channels)), order), [*channels])
             for channel, nanoseconds, data in rows:
                 yield Record(*channels[channel], nanoseconds * 1e-9, data)
+
+    def _was_never_closed(self) -> bool:
+        """Since Iron, rosbag2 notes a count of zero on opening, and the true one on closing."""
+        query = "SELECT metadata FROM metadata ORDER BY id DESC LIMIT 1"
+        with self._connected() as database, suppress(sqlite3.OperationalError):
+            return any("\nmessage_count: 0\n" in str(text) for (text,) in database.execute(query))
+        return False
 
     def _channels(self) -> dict[int, tuple[str, str]]:
         with self._connected() as database:
@@ -162,9 +170,9 @@ def is_bag(path: Path) -> bool:
 
 def storage_files(path: Path) -> list[Path]:
     """In the order recorded."""
-    files = _present_files(path)
     names = _metadata(path).get("relative_file_paths")
     listed = [Path(str(name)).name for name in names] if isinstance(names, list) else []
+    files = _present_files(path, listed)
     present = {file.name.removesuffix(".zstd") for file in files}
     if missing := [name for name in listed if name.removesuffix(".zstd") not in present]:
         raise SkillWeaveError(f"{path} lacks its file {missing[0]}. Restore it.")
@@ -180,10 +188,12 @@ def bag_notes(path: Path) -> dict[str, str]:
     return {str(key): str(value) for key, value in notes.items()} if isinstance(notes, dict) else {}
 
 
-def _present_files(path: Path) -> list[Path]:
+def _present_files(path: Path, listed: Collection[str] = ()) -> list[Path]:
     paths = set(path.iterdir()) if path.is_dir() else {path}
     files = {file for file in paths if STORAGE_NAME.fullmatch(file.name) and file.is_file()}
-    # While both exist, the compressed copy may be unfinished.
+    # `ros2 bag play` leaves an unpacked copy behind. And a packed one that is not yet listed may be
+    # unfinished.
+    files -= {f.with_suffix("") for f in files if f.suffix == ".zstd" and f.name in listed}
     files -= {file.with_name(f"{file.name}.zstd") for file in files}
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.name))
 

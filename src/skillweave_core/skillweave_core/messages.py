@@ -65,11 +65,18 @@ def decode_image(message: Message, encoding: str = "rgb8") -> Pixels:
 
 
 def _decompressed(message: Message, encoding: str) -> Pixels:
-    # The format's first word is the encoding before compression, and says nothing of the data.
-    mode = cv2.IMREAD_GRAYSCALE if encoding == "mono8" else cv2.IMREAD_COLOR_RGB
+    # The format's first word is the encoding before compression, which only a mosaic keeps.
+    before = message.format.partition(";")[0].strip()
+    is_mosaic = before.startswith("bayer_")
+    mode = cv2.IMREAD_GRAYSCALE if is_mosaic or encoding == "mono8" else cv2.IMREAD_COLOR_RGB
     data = np.frombuffer(message.data, np.uint8)
     if len(data) == 0 or (picture := cv2.imdecode(data, mode)) is None:
         raise SkillWeaveError(f"Cannot decode a {message.format!r} image. Publish JPEG or PNG.")
+    if is_mosaic:
+        height, width = picture.shape
+        layout = {"encoding": before.replace("16", "8"), "is_bigendian": False, "step": width}
+        mosaic = SimpleNamespace(height=height, width=width, data=picture, **layout)
+        return decode_image(mosaic, encoding)
     return np.asarray(picture, np.uint8)
 
 
