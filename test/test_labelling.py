@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from safetensors.torch import load_file, save_file
 from tokenizers import pre_tokenizers
 
 from skillweave.labelling import Labeller
@@ -129,6 +130,11 @@ def test_sam3_runs_through_the_real_classes(mine, tmp_path):
     assert len(Labeller(Project.open(str(mine.task_file), tmp_path)).due()) == 2
     with pytest.raises(SkillWeaveError, match=r"gated.*SAM 2\.1"):
         Labeller(mine, "sam3", str(tmp_path)).run()
+
+    weights = load_file(path := tmp_path / "sam3/model.safetensors")
+    save_file({k: v for k, v in weights.items() if "mask_decoder" not in k}, path)
+    with pytest.raises(SkillWeaveError, match=r"lacks \d+ weights"):
+        Labeller(mine, "sam3", str(tmp_path / "sam3"), stride=9).run()
 
 
 @pytest.mark.parametrize(

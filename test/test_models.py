@@ -210,3 +210,11 @@ def test_a_policy_is_refused_by_name(bundled, robot, task, tmp_path):
     (folder / "model.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(SkillWeaveError, match="newer format"):
         Policy(folder, robot)
+
+
+@pytest.mark.parametrize("steps", [1, 29, 100])
+def test_the_sampler_takes_as_many_steps_as_asked(bundled, robot, steps):
+    card = PolicyCard.load(bundled / "reach", robot)
+    model = card.model.model_copy(update={"sampling_steps": steps})
+    levels = PolicyNetwork(card.model_copy(update={"model": model})).schedule[:, 0]
+    assert len(levels) == steps and levels[0] == 99 and levels.min() >= 0

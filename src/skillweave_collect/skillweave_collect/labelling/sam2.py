@@ -10,7 +10,7 @@ import torch
 from transformers import Sam2VideoConfig, Sam2VideoModel, Sam2VideoProcessor
 
 from skillweave_collect.labelling.keyframes import Finder
-from skillweave_collect.labelling.weights import model_folder
+from skillweave_collect.labelling.weights import model_folder, whole_model
 from skillweave_core.arrays import Pixels
 
 IMAGE_SIZE = 512  # half of what it was trained on: several times as fast, and enough for our masks
@@ -30,7 +30,7 @@ class Sam2:
             config.vision_config.backbone_feature_sizes = [
                 [IMAGE_SIZE // s] * 2 for s in (4, 8, 16)
             ]
-            model = Sam2VideoModel.from_pretrained(folder, config=config, dtype=dtype)
+            model = whole_model(Sam2VideoModel, folder, config=config, dtype=dtype)
             size = {"height": IMAGE_SIZE, "width": IMAGE_SIZE}
             self._processor = Sam2VideoProcessor.from_pretrained(folder, size=size)
         self._processor.target_size = IMAGE_SIZE

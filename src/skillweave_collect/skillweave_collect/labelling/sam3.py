@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from transformers import Sam3Model, Sam3Processor
 
-from skillweave_collect.labelling.weights import model_folder
+from skillweave_collect.labelling.weights import model_folder, whole_model
 from skillweave_core.arrays import Pixels
 
 MIN_SCORE = 0.3
@@ -22,7 +22,7 @@ class Sam3:
         self, source: str, device: torch.device, dtype: torch.dtype, phrases: Sequence[str]
     ) -> None:
         with model_folder(source, REMEDY) as folder:
-            self._model = Sam3Model.from_pretrained(folder, dtype=dtype).to(device).eval()
+            self._model = whole_model(Sam3Model, folder, dtype=dtype).to(device).eval()
             self._processor = Sam3Processor.from_pretrained(folder)
         self._phrases = [self._processor(text=p, return_tensors="pt").to(device) for p in phrases]
         self._device, self._dtype = device, dtype

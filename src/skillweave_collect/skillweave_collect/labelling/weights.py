@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import huggingface_hub
 from transformers.utils import logging
@@ -23,6 +24,14 @@ def model_folder(source: str, remedy: str) -> Iterator[str]:
     except Exception as error:  # the hub passes on whatever its HTTP library raises
         cause = str(error).partition("\n")[0][:200]
         raise SkillWeaveError(f"Cannot load the model {source} ({cause}). {remedy}") from error
+
+
+def whole_model(kind: Any, folder: str, **options: Any) -> Any:
+    """transformers would give whatever the files lack random weights."""
+    model, report = kind.from_pretrained(folder, output_loading_info=True, **options)
+    if missing := sorted(report["missing_keys"]):
+        raise ValueError(f"it lacks {len(missing)} weights, such as {missing[0]}")
+    return model
 
 
 def _fetched(source: str) -> Path:

@@ -113,6 +113,8 @@ class PolicyNetwork(nn.Module):
             clip_sample=False,
         )
         self.scheduler.set_timesteps(card.model.sampling_steps)
+        # For some counts, rounding adds a step at level -1.
+        self.scheduler.timesteps = self.scheduler.timesteps[: card.model.sampling_steps]
         self.register_buffer("schedule", _schedule(self.scheduler), persistent=False)
 
     def state(self, tool: Tensor, joints: Tensor, committed: Tensor) -> Tensor:

@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from sensor_msgs.msg import Image
 
 from skillweave_core.files import MASK_PREDICTOR
@@ -18,6 +19,8 @@ class MaskPredictorNode(TaskNode):
         super().__init__("mask_predictor")
         folder = Path(self.setting("policies", str)) / MASK_PREDICTOR
         self._predictor = MaskPredictor(folder, self.robot, self.task.masked_objects)
+        # On a GPU, the first call takes seconds.
+        self._predictor.masks(dict.fromkeys(self.robot.cameras, np.zeros((8, 8, 3), np.uint8)))
         self._outputs = {
             (camera, name): self.create_publisher(Image, mask_topic(camera, name), 5)
             for camera in self.robot.cameras
