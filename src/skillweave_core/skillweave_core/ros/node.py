@@ -31,6 +31,7 @@ from skillweave_core.messages import Message
 from skillweave_core.robot import Robot
 from skillweave_core.ros.conversions import message_class
 from skillweave_core.ros.discovery import LOOPBACK_ENVIRONMENT, peer_environment
+from skillweave_core.ros.shared_memory import remove_dead_segments
 from skillweave_core.settings import load_yaml
 from skillweave_core.task import Task
 
@@ -155,6 +156,7 @@ def run_node(make_node: Callable[[], TaskNode]) -> None:
     os.environ.update(parser.parse_known_args()[0].peer)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: _signals.append(number))
+    remove_dead_segments()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = None
     try:
