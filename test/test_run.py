@@ -71,3 +71,14 @@ def test_no_process_outlives_the_command(tmp_path, number, cue):
     assert len(nodes) >= 7 and "Traceback" not in errors
     _, left = psutil.wait_procs(nodes, timeout=3)
     assert all(node.status() == psutil.STATUS_ZOMBIE for node in left)
+
+
+def test_a_killed_node_ends_the_graph_by_name_and_its_rollout_can_be_read(tmp_path, robot):
+    command = [sys.executable, "-m", "skillweave", "demo", "--data", tmp_path]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with psutil.Popen(command, **pipes) as demo:
+        assert any("reach: " in line for line in demo.stdout)
+        next(node for node in demo.children() if "__node:=runner" in node.cmdline()).kill()
+        _, errors = demo.communicate(timeout=30)
+    assert demo.returncode == 1 and "The runner node ended" in errors
+    assert len([*read_frames(next(tmp_path.glob("nut/runs/*/rollout_0")), robot, False)]) > 20

@@ -10,41 +10,11 @@ from skillweave_msgs.action import ExecuteTask
 from skillweave_msgs.srv import JudgeSubtask
 
 from graph_client import client_of
+from network import FAR, NEAR, far_computer, found_by_a_stock_node, ip
 from skillweave.graph.backends import Backend
 from skillweave.graph.description import execution_graph
 from skillweave.project import Project
 from skillweave_core.ros import names
-
-NEAR, FAR = "192.0.2.1", "192.0.2.2"
-# What a node with stock settings on the far computer can find, even when told where to look.
-STOCK_NODE = f"""
-import os, time, rclpy
-del os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"]
-os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="SUBNET", ROS_STATIC_PEERS="{NEAR}")
-rclpy.init()
-node = rclpy.create_node("stock")
-time.sleep(3)
-print(*node.get_node_names())
-"""
-
-
-def ip(words, within=()):
-    subprocess.run([*within, "ip", *words.split()], check=True)
-
-
-def far_computer(stack):
-    """The start of a command that runs there. It shares no memory with this one."""
-    script = "mount -t tmpfs tmpfs /dev/shm && echo && exec cat"
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    host = stack.enter_context(subprocess.Popen(["unshare", "-nm", "sh", "-c", script], **pipes))
-    host.stdout.readline()
-    far = ["nsenter", "--net", "--mount", f"--target={host.pid}"]
-    ip(f"link add near type veth peer name far netns {host.pid}")
-    for name, address, within in (("near", NEAR, ()), ("far", FAR, far)):
-        ip(f"address add {address}/24 dev {name}", within)
-        ip(f"link set {name} up", within)
-    ip("link set lo up", far)
-    return far
 
 
 def assert_reaches(client):
@@ -71,8 +41,8 @@ def main():
             if any(c.laddr.ip != "127.0.0.1" for c in psutil.Process(process.pid).net_connections())
         ]
         assert opened == ["sequencer"]
-        found = subprocess.check_output([*far, sys.executable, "-c", STOCK_NODE], text=True).split()
-        assert "policy_reach" in found and not {"twin", "console", "mask_predictor"} & set(found)
+        found = found_by_a_stock_node(far)
+        assert "policy_reach" in found and not {"twin", "console", "mask_predictor"} & found
 
         client.reset("unscrew")
         goal = client.start_unscrewing()
