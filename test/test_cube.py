@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from skillweave.project import Project
-from skillweave_core.targets import JointTargets
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.demonstration import demonstrate
 from skillweave_sim.scenes import scene_for
 from skillweave_sim.twin import Twin
+from twin_play import play, show
 
 
 @pytest.fixture(scope="module")
@@ -19,18 +19,6 @@ def task(tmp_path_factory):
 @pytest.fixture(scope="module")
 def twin(robot, task):
     return Twin(robot, scene_for(task))
-
-
-def play(twin, commands):
-    for command in commands:
-        twin.submit(JointTargets.single(twin.time + twin.robot.period, command))
-        twin.tick()
-
-
-def demonstrated_commands(twin, subtask, seed):
-    return np.array(
-        [twin.commands for _ in demonstrate(twin, subtask, np.random.default_rng(seed))]
-    )
 
 
 def heading(twin):
@@ -44,7 +32,7 @@ def test_a_demonstrator_achieves_what_waiting_does_not(twin, task, name):
     twin.reset(name, np.random.default_rng(0))
     play(twin, [twin.commands] * 60)
     assert not twin.scene.succeeded(name)
-    demonstrated_commands(twin, task.subtask(name), seed=0)
+    show(twin, task.subtask(name), seed=0)
     assert twin.scene.succeeded(name)
 
 
@@ -80,8 +68,8 @@ def test_turning_the_wrist_does_not_count(twin):
 
 def test_kinesthetic_labels_alone_rotate_the_cube_that_a_grasp_leaves(twin, task):
     hand = twin.robot.hand_slice
-    labels = demonstrated_commands(twin, task.subtask("rotate"), seed=3)[:, hand]
-    arm = demonstrated_commands(twin, task.subtask("grasp"), seed=3)[-1, twin.robot.arm_slice]
+    labels = show(twin, task.subtask("rotate"), seed=3)[:, hand]
+    arm = show(twin, task.subtask("grasp"), seed=3)[-1, twin.robot.arm_slice]
     assert not twin.scene.succeeded("rotate")
     play(twin, [np.append(arm, fingers) for fingers in labels])
     assert twin.scene.succeeded("rotate")
@@ -108,6 +96,6 @@ def test_both_cameras_see_the_cube_change_colour(twin, task):
     with closing(Cameras(twin)) as cameras:
         twin.reset("rotate", np.random.default_rng(5))
         before = redness()
-        demonstrated_commands(twin, task.subtask("rotate"), seed=5)
+        show(twin, task.subtask("rotate"), seed=5)
         twin.teacher = None
         assert (before - redness() > 40).all()

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from skillweave.project import Project
-from skillweave_core.targets import JointTargets
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.demonstration import demonstrate
 from skillweave_sim.scenes import scene_for
 from skillweave_sim.scenes.kettle_demonstrators import OPEN
 from skillweave_sim.twin import Twin
+from twin_play import play, show
 
 SUBTASKS = ["position", "open_lid", "place"]
 
@@ -22,17 +22,6 @@ def task(tmp_path_factory):
 @pytest.fixture(scope="module")
 def twin(robot, task):
     return Twin(robot, scene_for(task))
-
-
-def play(twin, commands):
-    for command in commands:
-        twin.submit(JointTargets.single(twin.time + twin.robot.period, command))
-        twin.tick()
-
-
-def show(twin, subtask, seed):
-    """The commands of one whole demonstration."""
-    return [twin.commands for _ in demonstrate(twin, subtask, np.random.default_rng(seed))]
 
 
 @pytest.mark.parametrize("name", SUBTASKS)

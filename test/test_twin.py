@@ -3,18 +3,12 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from skillweave_core.targets import JointTargets
 from skillweave_hw.compliance import CompliantHand
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.demonstration import demonstrate
 from skillweave_sim.scenes import scene_for
 from skillweave_sim.twin import Twin
-
-
-def play(twin, commands):
-    for command in commands:
-        twin.submit(JointTargets.single(twin.time + twin.robot.period, command))
-        twin.tick()
+from twin_play import play
 
 
 def turns(twin):
