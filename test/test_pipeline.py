@@ -12,6 +12,7 @@ from skillweave.labelling import Labeller
 from skillweave.project import Project, find_config, load_preset
 from skillweave.results import Rollout
 from skillweave_core.episode import read_frames
+from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import fingerprint
 from skillweave_core.masks import EpisodeMasks
 from skillweave_policy.cards import PolicyCard
@@ -100,6 +101,32 @@ def test_changed_demonstrations_leave_no_stale_cache_or_policy(skillweave, copy)
     assert len(source(copy, "reach").load()) > rows
     retrained = json.loads((copy.folder.policies / "reach/model.json").read_text())
     assert len(retrained["start_states"]) == len(json.loads(card)["start_states"]) + 1
+
+
+def test_a_copy_with_new_file_times_is_not_trained_again(copy):
+    for path in [*copy.folder.root.glob("episodes/*/*/*"), *copy.folder.root.glob("masks/*/*")]:
+        path.touch()
+    before = fingerprint(copy.folder.policies.iterdir())
+    trainer = TaskTrainer(copy.task, copy.robot, copy.folder, load_preset(str(TINY)), seed=0)
+    trainer.train(copy.task.subtasks)
+    assert fingerprint(copy.folder.policies.iterdir()) == before
+
+
+def test_one_changed_byte_of_a_bag_makes_its_cache_stale(copy):
+    before = source(copy, "reach").fingerprint()
+    bag = next(copy.folder.episodes("reach")[1].glob("*.mcap"))
+    content = bytearray(bag.read_bytes())
+    content[len(content) // 3] ^= 1
+    bag.write_bytes(content)
+    assert source(copy, "reach").fingerprint() != before
+
+
+def test_the_contact_sheet_is_drawn_again_when_the_objects_swap_colours(copy):
+    strip = copy.folder.masks(copy.folder.episodes("place")[0]).with_suffix(".jpg")
+    before = strip.read_bytes()
+    task = copy.task.model_copy(update={"subtasks": copy.task.subtasks[::-1]})
+    Labeller(replace(copy, task=task)).run()
+    assert strip.read_bytes() != before
 
 
 def test_inpainting_removes_the_demonstrator_and_nothing_else(copy):
@@ -192,6 +219,12 @@ def test_interrupted_training_ends_exactly_as_unbroken_training(tmp_path, monkey
     resumed, steps = train(tmp_path / "broken.pt")
     assert steps == 35 and torch.equal(resumed, unbroken)
     torch.testing.assert_close(unbroken, torch.ones(1, 3), atol=0.15, rtol=0)
+
+    whole = (tmp_path / "broken.pt").read_bytes()
+    for damaged in (b"", b"text", whole[: len(whole) // 2]):
+        (tmp_path / "broken.pt").write_bytes(damaged)
+        with pytest.raises(SkillWeaveError, match="Delete it"):
+            train(tmp_path / "broken.pt")
 
 
 def test_without_pretrained_weights_the_pipeline_says_what_to_do_first(skillweave, tmp_path):

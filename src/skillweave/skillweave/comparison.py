@@ -18,7 +18,7 @@ from skillweave_core.files import MASK_PREDICTOR, fingerprint, source_digest, st
 from skillweave_core.settings import Settings
 from skillweave_core.task import Subtask
 from skillweave_policy.preset import Preset
-from skillweave_policy.training.pretrained import find_pretrained
+from skillweave_policy.training.pretrained import require_pretrained
 from skillweave_policy.training.task import TaskTrainer
 
 DATA_SEED = 0  # for demonstrations and training, as in `pipeline`
@@ -63,8 +63,7 @@ class Comparison:
 
     def run(self, demonstrations: int, sweep: bool) -> None:
         """Each model and each figure is kept as it is finished, and made again only if stale."""
-        if self.preset.training.pretrained is not None:
-            find_pretrained(self.preset.training.pretrained)  # fail before the long work
+        require_pretrained(self.preset)
         collect(self.project, self.project.subtasks(None), demonstrations, DATA_SEED)
         variants = {name: self._variant(name) for name in ("mask", "mask_paper", "raw", "inpaint")}
         usual, own = self.project.folder.all_masks, variants["mask"].folder.all_masks

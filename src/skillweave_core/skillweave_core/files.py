@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -162,13 +162,26 @@ def staged(destination: Path) -> Iterator[Path]:
 
 
 def fingerprint(paths: Iterable[Path], *settings: object) -> str:
-    """A digest that changes with the settings, and whenever one of these files or folders does."""
+    """A digest that changes with the settings, and whenever these files or folders are touched."""
     digest = hashlib.sha256(repr(settings).encode())
     for path in paths:
         for file in sorted(path.iterdir()) if path.is_dir() else [path]:
             status = file.stat()
             digest.update(f"{file.name} {status.st_size} {status.st_mtime_ns}\n".encode())
     return digest.hexdigest()[:16]
+
+
+def content_digest(files: Sequence[Path], memos: Path) -> str:
+    """One that survives copying. The files are read again only once they have been touched."""
+    memo = memos / fingerprint(files)
+    if not memo.exists():
+        digest = hashlib.sha256()
+        for path in files:
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        with staged(memo) as draft:
+            draft.write_text(digest.hexdigest()[:16])
+    return memo.read_text()
 
 
 def source_digest(*packages: Path) -> str:

@@ -59,12 +59,11 @@ def pipeline(
 ) -> None:
     """Collect, label, train and evaluate in the twin. It resumes."""
     from skillweave.project import load_preset
-    from skillweave_policy.training.pretrained import find_pretrained
+    from skillweave_policy.training.pretrained import require_pretrained
 
     # A mistake in the preset, or a lack of weights, should not wait for the long work.
     open_project(task, data)
-    if (weights := load_preset(preset).training.pretrained) is not None:
-        find_pretrained(weights)
+    require_pretrained(load_preset(preset))
     collect(task, demonstrations=demonstrations, seed=seed, data=data)
     label(task, data=data)
     train(task, preset, seed=seed, data=data)

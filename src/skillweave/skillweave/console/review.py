@@ -60,7 +60,8 @@ class Review:
         episode = self._folder.find(name)
         masks = masks_of(episode, self.task, self.robot, self._folder)
         sources = [episode, self._folder.masks(episode)] if masks else [episode]
-        key = fingerprint(sources, self.robot, episode_identity(episode, self.robot))
+        identity = episode_identity(episode, self.robot)
+        key = fingerprint(sources, self.robot, identity, self.task.labelled_objects)
         path = self._folder.cache / ".review" / f"{key}.mp4"
         with self._encoding:
             if not path.exists():

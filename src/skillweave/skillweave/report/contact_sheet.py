@@ -12,7 +12,7 @@ from skillweave.workers import in_parallel
 from skillweave_core.bags import open_bag
 from skillweave_core.drawing import legend, outlined, size_for
 from skillweave_core.episode import Episode
-from skillweave_core.files import episode_name, staged
+from skillweave_core.files import episode_name, fingerprint, staged
 from skillweave_core.masks import EpisodeMasks
 from skillweave_core.messages import decode_image
 
@@ -22,6 +22,7 @@ COLUMNS, TILE_HEIGHT = 8, 120
 def write_contact_sheet(project: Project) -> dict[str, list[str]]:
     """Return the doubts about each doubtful episode."""
     folder, episodes = project.folder, project.episodes()
+    _drop_strips_of_other_colours(folder.all_masks, project.task.labelled_objects)
     stale = [episode for episode in episodes if not _is_drawn(folder.masks(episode))]
     in_parallel(partial(_draw_strip, project), stale, "contact sheet", inline=12)
     doubts = {episode_name(path): EpisodeMasks(folder.masks(path)).doubts for path in episodes}
@@ -33,6 +34,14 @@ def write_contact_sheet(project: Project) -> dict[str, list[str]]:
         episodes=sorted(doubts.items(), key=lambda item: not item[1]),
     )
     return {name: found for name, found in doubts.items() if found}
+
+
+def _drop_strips_of_other_colours(masks: Path, objects: list[str]) -> None:
+    marker = masks / f".colours-{fingerprint([], objects)}"
+    if not marker.exists():
+        for path in [*masks.glob(".colours-*"), *masks.glob("*/*.jpg")]:
+            path.unlink()
+        marker.touch()
 
 
 def _is_drawn(masks: Path) -> bool:

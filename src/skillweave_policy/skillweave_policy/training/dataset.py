@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from skillweave_core.arrays import Floats, Pixels
-from skillweave_core.bags import open_bag
+from skillweave_core.bags import open_bag, storage_files
 from skillweave_core.episode import CORRECTION, Episode, episode_identity
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.files import TaskFolder, fingerprint, staged
+from skillweave_core.files import TaskFolder, content_digest, fingerprint, staged
 from skillweave_core.frames import Frame, idle_motion
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.masks import EpisodeMasks
@@ -106,7 +106,9 @@ class DatasetSource:
         robot = self.robot.model_dump(exclude=SAFETY_LIMITS)
         settings = (CACHE_VERSION, robot, self.objects, self.image_size, self.timing)
         maps = sorted({path for episode in episodes if (path := find_topic_map(episode))})
-        return fingerprint(episodes + masks + maps, *settings, self.is_inpainted)
+        bags = [f for bag in episodes for f in (*storage_files(bag), *bag.glob("metadata.yaml"))]
+        content = content_digest(bags + masks + maps, self.folder.cache / ".digests")
+        return fingerprint([], content, *settings, self.is_inpainted)
 
     def load(self) -> Dataset:
         cache = self.folder.cache / f"{self.subtask}{'-inpainted' * self.is_inpainted}"

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
+from pickle import UnpicklingError
 
 import torch
 from torch import Tensor, nn
@@ -57,8 +58,15 @@ def fit(
     parts: dict[str, nn.Module | torch.optim.Optimizer | torch.optim.lr_scheduler.LRScheduler]
     parts = {"network": network, "optimiser": optimiser, "schedule": schedule}
     if checkpoint.exists():
-        for name, state in torch.load(checkpoint, device, weights_only=True).items():
-            parts[name].load_state_dict(state)
+        try:
+            for name, state in torch.load(checkpoint, device, weights_only=True).items():
+                parts[name].load_state_dict(state)
+        except torch.OutOfMemoryError:
+            raise
+        except (RuntimeError, OSError, EOFError, LookupError, UnpicklingError) as error:
+            raise SkillWeaveError(
+                f"{checkpoint} is damaged. Delete it, and {title} starts again."
+            ) from error
 
     saved_at, average = time.monotonic(), None
     first = schedule.last_epoch

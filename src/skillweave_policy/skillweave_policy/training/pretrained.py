@@ -9,6 +9,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from skillweave_core.errors import SkillWeaveError
+from skillweave_policy.preset import Preset
 
 WEIGHTS_FILE = "model.safetensors"
 REMEDY = (
@@ -16,6 +17,12 @@ REMEDY = (
     "huggingface.co/timm/resnet18.a1_in1k and set `pretrained` to its path in a copy of the "
     "preset; or set `pretrained: null` there to start from random weights."
 )
+
+
+def require_pretrained(preset: Preset) -> None:
+    """To fail before the long work."""
+    if preset.training.pretrained is not None:
+        find_pretrained(preset.training.pretrained)
 
 
 def find_pretrained(source: str) -> Path:

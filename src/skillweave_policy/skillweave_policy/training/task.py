@@ -24,7 +24,7 @@ from skillweave_policy.training import team
 from skillweave_policy.training.dataset import Dataset, DatasetSource
 from skillweave_policy.training.masks import train_mask_network
 from skillweave_policy.training.policies import PolicyTrainer
-from skillweave_policy.training.pretrained import find_pretrained
+from skillweave_policy.training.pretrained import require_pretrained
 
 
 class TaskTrainer:
@@ -39,8 +39,7 @@ class TaskTrainer:
 
     def train(self, subtasks: Sequence[Subtask]) -> None:
         """Train these sub-tasks' policies, after the mask predictor if they use masks."""
-        if self._preset.training.pretrained is not None:
-            find_pretrained(self._preset.training.pretrained)  # fail before the long work
+        require_pretrained(self._preset)
         predictor = None
         if any(subtask.uses_masks for subtask in subtasks):
             predictor = self._train_mask_predictor()
@@ -51,8 +50,10 @@ class TaskTrainer:
         settings = self._preset.mask_predictor
         # The labels belong to the pictures as they were recorded.
         sources = [replace(self._source(s), is_inpainted=False) for s in self._task.subtasks]
+        with team.leader_first():
+            contents = [source.fingerprint() for source in sources]
         card = MaskPredictorCard(
-            fingerprint=fingerprint([], [s.fingerprint() for s in sources], settings, self._seed),
+            fingerprint=fingerprint([], contents, settings, self._seed),
             embodiment=Embodiment.of(self._robot),
             image_size=self._preset.image_size,
             objects=self._task.objects,
