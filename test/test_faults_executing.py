@@ -1,5 +1,8 @@
 """While a task runs, each fault holds the robot and is named, and the next goal works."""
 
+import re
+
+import psutil
 import pytest
 from skillweave_msgs.action import ExecuteTask
 from skillweave_msgs.srv import JudgeSubtask
@@ -53,6 +56,21 @@ def test_without_the_sequencer_the_robot_stops_itself(graph, how):
         client.assert_holds(after_ticks=8)  # 200 ms, and one tick each way
         assert "source fell silent" in client.cause_of_stop()
     client.assert_holds()
+
+
+def test_a_node_that_starts_again_does_not_inherit_a_dead_port(graph):
+    client, saboteur, _ = graph
+
+    def data_ports():
+        files = psutil.Process(client.processes["console"].pid).open_files()
+        return {file.path for file in files if re.search(r"fastrtps_port\d{5}_el", file.path)}
+
+    client.until(data_ports)
+    before = data_ports()
+    with saboteur.killed("console"):
+        pass
+    client.until(data_ports)
+    assert data_ports() != before
 
 
 def test_a_lost_console_and_late_sparse_images_do_no_harm(graph):

@@ -6,8 +6,10 @@ from ipaddress import IPv4Address
 from pathlib import Path
 
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.ros.shared_memory import remove_dead_files
 
 MAX_DOMAIN = 232
+USUAL_PORT_OFFSET, DATA_PORTS = 11, 2000
 # These replace the shell's values, since sourcing ROS 2 opens discovery to the subnet. The range
 # LOCALHOST would still listen on every interface; SYSTEM_DEFAULT leaves the profile in charge.
 LOOPBACK_ENVIRONMENT = {
@@ -16,7 +18,18 @@ LOOPBACK_ENVIRONMENT = {
     "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
     "ROS_DISCOVERY_SERVER": "",
     "ROS_STATIC_PEERS": "",
+    "SKILLWEAVE_DATA_PORT_OFFSET": str(USUAL_PORT_OFFSET),
 }
+
+
+def fresh_port_environment() -> dict[str, str]:
+    """What gives this process a data port that no killed one is likely to have had.
+
+    Fast DDS 2.14 may write for ever into the shared memory of a port's dead owner, and so never
+    reach its next one. Odd offsets keep clear of every domain's discovery ports.
+    """
+    room = min(DATA_PORTS, 1 + 125 * max(0, MAX_DOMAIN - 1 - current_domain()))
+    return {"SKILLWEAVE_DATA_PORT_OFFSET": str(USUAL_PORT_OFFSET + 2 * (os.getpid() % room))}
 
 
 def peer_environment(peer: str) -> dict[str, str]:
@@ -59,4 +72,5 @@ def claim_domain() -> socket.socket:
             f"A SkillWeave graph is already running in ROS domain {domain}. Stop it, or set "
             "ROS_DOMAIN_ID to another number for this one."
         ) from error
+    remove_dead_files()
     return claim

@@ -30,8 +30,11 @@ from skillweave_core.frames import Frame, FrameAssembler
 from skillweave_core.messages import Message
 from skillweave_core.robot import Robot
 from skillweave_core.ros.conversions import message_class
-from skillweave_core.ros.discovery import LOOPBACK_ENVIRONMENT, peer_environment
-from skillweave_core.ros.shared_memory import remove_dead_segments
+from skillweave_core.ros.discovery import (
+    LOOPBACK_ENVIRONMENT,
+    fresh_port_environment,
+    peer_environment,
+)
 from skillweave_core.settings import load_yaml
 from skillweave_core.task import Task
 
@@ -153,10 +156,9 @@ def run_node(make_node: Callable[[], TaskNode]) -> None:
     """The `main` of a node. It keeps to this computer unless it is given `--peer ADDRESS`."""
     parser = argparse.ArgumentParser(allow_abbrev=False)
     parser.add_argument("--peer", type=peer_environment, default=LOOPBACK_ENVIRONMENT)
-    os.environ.update(parser.parse_known_args()[0].peer)
+    os.environ.update(parser.parse_known_args()[0].peer | fresh_port_environment())
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: _signals.append(number))
-    remove_dead_segments()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = None
     try:

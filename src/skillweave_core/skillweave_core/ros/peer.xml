@@ -27,6 +27,7 @@
         <transport_id>shared_memory</transport_id>
         <transport_id>udp</transport_id>
       </userTransports>
+      <port><offsetd3>${SKILLWEAVE_DATA_PORT_OFFSET}</offsetd3></port>
       <builtin>
         <!-- Two nodes that missed each other while starting would otherwise wait 3 s. -->
         <discovery_config>

@@ -1,18 +1,25 @@
 """Fast DDS's files in /dev/shm, of which a node that is killed leaves 17 MB behind."""
 
 import fcntl
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
 
-NEWBORN_S = 10.0  # a segment's lock file is made before it is locked
+FOLDER = Path("/dev/shm")
+SEGMENT = re.compile(r"fastrtps_(port\d+|[0-9a-f]{16})")
+NEWBORN_S = 10.0  # a segment is made before it is locked
 
 
-def remove_dead_segments(folder: Path = Path("/dev/shm")) -> None:
-    """A segment's owner holds its lock for as long as it lives."""
-    for lock in folder.glob(f"fastrtps_{'[0-9a-f]' * 16}_el"):
-        with suppress(OSError), lock.open() as file:  # such as one in use, or another user's
-            if time.time() - lock.stat().st_mtime > NEWBORN_S:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                lock.with_name(lock.name.removesuffix("_el")).unlink(missing_ok=True)
-                lock.unlink()
+def remove_dead_files() -> None:
+    """A segment's owners hold its locks for as long as they live."""
+    for name in {found[0] for path in FOLDER.iterdir() if (found := SEGMENT.search(path.name))}:
+        locks = [FOLDER / f"{name}_el", FOLDER / f"{name}_sl"]
+        with suppress(OSError):  # such as one in use, or another user's
+            files = [*filter(Path.exists, [FOLDER / name, FOLDER / f"sem.{name}_mutex", *locks])]
+            if all(time.time() - path.stat().st_mtime > NEWBORN_S for path in files):
+                for lock in set(locks) & set(files):
+                    with lock.open() as file:
+                        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                for path in files:
+                    path.unlink()
