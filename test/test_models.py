@@ -203,6 +203,16 @@ def test_a_policy_is_refused_by_name(bundled, robot, task, tmp_path):
     with pytest.raises(SkillWeaveError, match="object nut, but the task file has cup"):
         PolicyCard.load_for(task.subtasks[0].model_copy(update={"object": "cup"}), tmp_path, robot)
 
+    text = (folder / "model.json").read_text()
+    for old, new, cause in (
+        ('"chunk_ticks":12', '"chunk_ticks":13', "a multiple of 2"),
+        ('"unet_channels":[64,128]', '"unet_channels":[4096,4096]', "from another model"),
+    ):
+        (folder / "model.json").write_text(text.replace(old, new))
+        with pytest.raises(SkillWeaveError, match=cause):
+            PolicyCard.load(folder, robot)
+    (folder / "model.json").write_text(text)
+
     for weights in (b"damaged", (bundled / "mask-predictor/weights.safetensors").read_bytes()):
         (folder / "weights.safetensors").write_bytes(weights)
         with pytest.raises(SkillWeaveError, match=r"weights\.safetensors is missing, damaged"):

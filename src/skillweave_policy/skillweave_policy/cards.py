@@ -1,6 +1,7 @@
 """The JSON that describes a saved model. Reading it needs no torch."""
 
 import json
+from abc import abstractmethod
 from pathlib import Path
 from typing import Self
 
@@ -50,6 +51,11 @@ class Card(Settings):
     embodiment: Embodiment
     image_size: ImageSize
 
+    @property
+    @abstractmethod
+    def widest_layer(self) -> int:
+        """In channels."""
+
     @classmethod
     def load(cls, folder: Path, robot: Robot) -> Self:
         path = folder / CARD_FILE
@@ -63,6 +69,10 @@ class Card(Settings):
         if is_newer:
             raise SkillWeaveError(f"{path} has a newer format. Upgrade SkillWeave.")
         card = validate(content, cls, source=path)
+        # A damaged card could ask for a network that fills the memory, before any weights are read.
+        weights = folder / WEIGHTS_FILE
+        if not weights.is_file() or weights.stat().st_size < card.widest_layer**2:
+            raise damaged_weights(folder)
         for key, value in Embodiment.of(robot):
             if (trained := getattr(card.embodiment, key)) != value:
                 raise SkillWeaveError(
@@ -75,6 +85,10 @@ class Card(Settings):
 class MaskPredictorCard(Card):
     objects: list[str]
     channels: Levels
+
+    @property
+    def widest_layer(self) -> int:
+        return max(self.channels)
 
 
 class PolicyCard(Card):
@@ -91,13 +105,18 @@ class PolicyCard(Card):
     start_views: dict[str, list[list[float | None]]] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _starts_fit_the_robot(self) -> Self:
+    def _parts_fit_together(self) -> Self:
+        self.model.require_fit(self.timing.chunk_ticks)
         robot, count = self.embodiment, len(self.start_states)
         joints, view = len(robot.arm_joints + robot.hand_joints), 3 * len(robot.cameras)
         views_fit = all([*map(len, rows)] == [view] * count for rows in self.start_views.values())
         if not views_fit or {*map(len, self.start_states)} != {joints}:
             raise ValueError("its start states are damaged; restore it, or run `skillweave train`")
         return self
+
+    @property
+    def widest_layer(self) -> int:
+        return max(self.model.unet_channels)
 
     @property
     def uses_masks(self) -> bool:

@@ -22,6 +22,11 @@ class Architecture(Settings):
     unet_kernel: int = Field(ge=1, le=9)
     sampling_steps: int = Field(ge=1, le=100)
 
+    def require_fit(self, chunk_ticks: int) -> None:
+        """Raise the ValueError of a validator unless each level can halve the chunk."""
+        if chunk_ticks % (factor := 2 ** (len(self.unet_channels) - 1)):
+            raise ValueError(f"with these unet_channels, make chunk_ticks a multiple of {factor}")
+
 
 class Timing(Settings):
     """How plans overlap, in ticks of the robot's rate.
@@ -78,7 +83,5 @@ class Preset(Settings):
 
     @model_validator(mode="after")
     def _chunk_fits_the_unet(self) -> Self:
-        factor = 2 ** (len(self.model.unet_channels) - 1)
-        if self.timing.chunk_ticks % factor:
-            raise ValueError(f"with these unet_channels, make chunk_ticks a multiple of {factor}")
+        self.model.require_fit(self.timing.chunk_ticks)
         return self

@@ -34,8 +34,7 @@ def save_model(folder: Path, card: Card, network: nn.Module) -> None:
     with staged(folder) as draft:
         draft.mkdir()
         save_card(draft, card)
-        with staged(draft / WEIGHTS_FILE) as weights:
-            weights.write_bytes(save(tensors))
+        (draft / WEIGHTS_FILE).write_bytes(save(tensors))
 
 
 def save_card(folder: Path, card: Card) -> None:

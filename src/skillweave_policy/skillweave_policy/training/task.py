@@ -3,6 +3,7 @@
 import shutil
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import torch
 from torch import nn
 
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.files import MASK_PREDICTOR, TaskFolder, fingerprint
+from skillweave_core.files import MASK_PREDICTOR, TaskFolder, fingerprint, staged
 from skillweave_core.robot import Robot
 from skillweave_core.task import Subtask, Task
 from skillweave_policy.cards import Card, Embodiment, MaskPredictorCard, PolicyCard
@@ -36,15 +37,23 @@ class TaskTrainer:
         self._folder = folder
         self._preset = preset
         self._seed = seed
+        self._finished: dict[str, Path] = {}
 
     def train(self, subtasks: Sequence[Subtask]) -> None:
-        """Train these sub-tasks' policies, after the mask predictor if they use masks."""
+        """Train these sub-tasks' policies, after the mask predictor if they use masks.
+
+        The old models stay in use until all are done, since policies go with their predictor.
+        """
         require_pretrained(self._preset)
         predictor = None
         if any(subtask.uses_masks for subtask in subtasks):
             predictor = self._train_mask_predictor()
         for subtask in subtasks:
             self._train_policy(subtask, predictor if subtask.uses_masks else None)
+        finished, self._finished = self._finished, {}
+        if finished and team.is_leader():
+            self._install(finished)
+        team.wait_for_all()
 
     def _train_mask_predictor(self) -> MaskNetwork:
         settings = self._preset.mask_predictor
@@ -65,8 +74,7 @@ class TaskTrainer:
                 datasets = [source.load() for source in sources]
             return train_mask_network(card, datasets, settings.training, work, self._seed)
 
-        self._bring_up_to_date(MASK_PREDICTOR, card, train)
-        path = self._folder.policies / MASK_PREDICTOR
+        path = self._bring_up_to_date(MASK_PREDICTOR, card, train)
         return load_weights(path, MaskNetwork(card)).to(best_device())
 
     def _train_policy(self, subtask: Subtask, predictor: MaskNetwork | None) -> None:
@@ -98,38 +106,49 @@ class TaskTrainer:
             subtask.name, card, lambda work: trainer.train(preset.training, work, self._seed)
         )
 
-    def _bring_up_to_date(self, name: str, card: Card, train: Callable[[Path], nn.Module]) -> None:
-        destination = self._folder.policies / name
-        try:
-            saved = type(card).load(destination, self._robot)
-            if saved.fingerprint == card.fingerprint:
-                programs_for(card, destination)  # which fails if the weights are damaged
-                # What it says of the demonstrations needs no training.
-                if saved != card and team.is_leader():
-                    save_card(destination, card)
-                print(f"{name} is up to date", file=sys.stderr)
-                return
-        except SkillWeaveError:
-            pass
+    def _bring_up_to_date(self, name: str, card: Card, train: Callable[[Path], nn.Module]) -> Path:
+        """Return the folder that now holds this model."""
+        if self._holds(installed := self._folder.policies / name, card):
+            print(f"{name} is up to date", file=sys.stderr)
+            return installed
         checkpoints = self._folder.cache / f"{name}-{card.fingerprint}"
-        try:
-            network = train(checkpoints)
-        except torch.OutOfMemoryError as error:
-            raise SkillWeaveError("The GPU's memory is full. Lower the preset's batch.") from error
-        if team.is_leader():
-            self._replace(destination, card, network)
-            for used in self._folder.cache.glob(f"{name}-{'?' * len(card.fingerprint)}"):
-                shutil.rmtree(used)
-        team.wait_for_all()
+        finished = self._finished[name] = checkpoints / "finished"
+        if not self._holds(finished, card):
+            try:
+                network = train(checkpoints)
+            except torch.OutOfMemoryError as error:
+                advice = "The GPU's memory is full. Lower the preset's batch."
+                raise SkillWeaveError(advice) from error
+            if team.is_leader():
+                save_model(finished, card, network)
+            team.wait_for_all()
+        return finished
 
-    def _replace(self, destination: Path, card: Card, network: nn.Module) -> None:
-        name = destination.name
-        if destination.exists():
-            # It may have taken days, and a forgotten --preset must not cost them.
-            kept = self._folder.replaced / f"{name}-{fingerprint([destination])}"
-            shutil.copytree(destination, kept, dirs_exist_ok=True)
-            print(f"The previous {name} is kept in {kept}", file=sys.stderr)
-        save_model(destination, card, network)
+    def _holds(self, folder: Path, card: Card) -> bool:
+        try:
+            if (saved := type(card).load(folder, self._robot)).fingerprint != card.fingerprint:
+                return False
+            programs_for(card, folder)  # which fails if the weights are damaged
+        except SkillWeaveError:
+            return False
+        if (
+            saved != card and team.is_leader()
+        ):  # what it says of the demonstrations needs no training
+            save_card(folder, card)
+        return True
+
+    def _install(self, finished: dict[str, Path]) -> None:
+        with ExitStack() as together:
+            for name, source in finished.items():
+                if (installed := self._folder.policies / name).exists():
+                    # It may have taken days, and a forgotten --preset must not cost them.
+                    kept = self._folder.replaced / f"{name}-{fingerprint([installed])}"
+                    shutil.copytree(installed, kept, dirs_exist_ok=True)
+                    print(f"The previous {name} is kept in {kept}", file=sys.stderr)
+                shutil.copytree(source, together.enter_context(staged(installed)))
+        for name in finished:
+            for used in self._folder.cache.glob(f"{name}-{'?' * len(fingerprint([]))}"):
+                shutil.rmtree(used)
 
     def _source(self, subtask: Subtask) -> DatasetSource:
         labelled = any(subtask.uses_masks for subtask in self._task.subtasks)
