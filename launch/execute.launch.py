@@ -28,7 +28,7 @@ def _graph(project, backend, given):
     if episodes := int(given["episodes"]):
         rollouts = Rollouts(new_run_folder(project), episodes, given["steering"] == "on")
     devices = Devices(*(given[name] or None for name, *_ in DEVICES))
-    operator = devices if given["takeover"] == "true" or devices != Devices() else None
+    operator = devices.for_takeover(given["takeover"] == "true")
     seed, peer = int(given["seed"]), given["peer"] or None
     return execution_graph(project, policies, backend, seed, rollouts, operator, peer)
 

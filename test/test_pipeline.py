@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 import torch
 
+from recordings import streams, write_bag
 from skillweave.comparison import Comparison
 from skillweave.labelling import Labeller
 from skillweave.project import Project, find_config, load_preset
 from skillweave.results import Rollout
+from skillweave_collect.labelling.prompts import Prompt, Prompts
 from skillweave_core.episode import read_frames
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import fingerprint
@@ -20,6 +22,7 @@ from skillweave_policy.outcomes import Code, Outcome
 from skillweave_policy.preset import Budget
 from skillweave_policy.training import fit as fitting
 from skillweave_policy.training.dataset import DatasetSource
+from skillweave_policy.training.policies import PolicyTrainer
 from skillweave_policy.training.task import TaskTrainer
 
 TINY = Path(__file__).parent / "data" / "tiny.yaml"
@@ -181,6 +184,46 @@ def test_a_replaced_policy_is_kept(copy):
     assert next(copy.folder.replaced.glob("reach-*/weights.*")).read_bytes() == weights
 
 
+def test_an_interrupted_retraining_leaves_all_the_old_models_in_use(copy, monkeypatch):
+    trained, before = [], fingerprint(sorted(copy.folder.policies.iterdir()))
+    train = PolicyTrainer.train
+
+    def interrupted_once(trainer, *arguments):
+        trained.append(trainer._card.subtask)
+        if trained == ["reach", "unscrew"]:
+            raise KeyboardInterrupt
+        return train(trainer, *arguments)
+
+    def retrain():
+        trainer = TaskTrainer(copy.task, copy.robot, copy.folder, load_preset(str(TINY)), seed=1)
+        trainer.train(copy.task.subtasks[:2])
+
+    monkeypatch.setattr(PolicyTrainer, "train", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        retrain()
+    assert fingerprint(sorted(copy.folder.policies.iterdir())) == before
+    retrain()
+    assert (
+        trained == ["reach", "unscrew", "unscrew"] and len([*copy.folder.replaced.iterdir()]) == 3
+    )
+
+
+def test_episodes_of_the_twin_and_of_a_robot_are_not_mixed(skillweave, copy):
+    collect = ("collect", copy.task_file, "--data", copy.folder.root.parent)
+    real = ("--backend", "real", "--arm-address", "127.0.0.1", "--hand-port", "unused")
+    assert "is from the twin" in skillweave(*collect, *real, succeeds=False).stderr
+    write_bag(copy.folder.episode("reach", 2), streams(copy.robot))
+    assert "is not from the twin" in skillweave(*collect, succeeds=False).stderr
+
+
+def test_the_number_of_a_deleted_episode_is_not_reused_while_a_click_names_it(copy):
+    click = Prompt(
+        episode="reach/episode_00007", camera="wrist", object="nut", seconds=0, at=(0, 0)
+    )
+    Prompts(prompts=[click]).save(copy.folder.prompts)
+    assert [copy.folder.used_indices(name) for name in ("reach", "place")] == [{0, 1, 7}, {0, 1}]
+
+
 def test_an_episode_moved_into_anothers_place_is_labelled_again(copy):
     first, second = copy.folder.episodes("reach")
     assert Labeller(copy).due() == {}
@@ -242,6 +285,7 @@ def test_without_pretrained_weights_the_pipeline_says_what_to_do_first(skillweav
         (["label", "nut"], "skillweave collect"),
         (["collect", "nut", "--subtask", "grab"], "reach, unscrew, place"),
         (["collect", "nut", "--subtask", "reach", "--mode", "kinesthetic"], "reach is teleop"),
+        (["replay", "bag", "--move", "--backend", "real"], "Name your task file"),
         (["run", "nut", "--bundled", "--backend", "moon"], "Use: sim"),
         (["run", "nut", "--bundled", "--backend", "real"], "--arm-address"),
         (["run", "nut", "--bundled", "--arm-address", "127.0.0.1"], "--backend real"),

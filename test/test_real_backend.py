@@ -141,7 +141,7 @@ def test_the_doctor_finds_a_slow_usb_adapter(tmp_path, monkeypatch):
 
 
 def test_xarm_ros2_with_its_defaults_is_refused_with_the_fix(skillweave, rig, hardware, xarm_msgs):
-    up = ("robot", "up", "--backend", "real", "--hardware", hardware(driver="xarm_ros2"))
+    up = ("robot", "up", "nut", "--backend", "real", "--hardware", hardware(driver="xarm_ros2"))
     with stand_in(rig, xarm_msgs, "defaults"):
         assert "`set_tcp_load: true`" in skillweave(*up, succeeds=False, **xarm_msgs).stderr
     rig.plant["fault"] = Fault.SLOW_REPORTS

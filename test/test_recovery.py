@@ -86,7 +86,7 @@ def test_a_takeover_cuts_the_way_back_short(robot):
     def pause_at_the_retry(plan, now):
         if (decision := accept(plan, now)).retry:
             assert len(walk.sequencer.targets(now).times) > 5
-            walk.sequencer.pause(now)
+            walk.sequencer.pause()
             walk.sequencer.resume(now)
             assert len(walk.sequencer.targets(now).times) == 0
         return decision

@@ -128,13 +128,13 @@ def test_after_a_takeover_nothing_from_before_it_is_played(robot):
     sequencer = bench.sequencer
     sequencer.accept(bench.plan(sequencer.observe(bench.frame()), 2.0), 0.0)
     overtaken = sequencer.observe(bench.frame_at(0.2, robot.home))
-    sequencer.pause(0.21)
+    sequencer.pause()
     assert len(sequencer.targets(0.21).times) == 0
     sequencer.resume(0.22)
     assert sequencer.accept(bench.plan(overtaken, 2.0), 0.23) is None
     assert len(sequencer.targets(0.23).times) == 0 and not sequencer.is_driving(0.5)
 
-    sequencer.pause(0.6)
+    sequencer.pause()
     assert sequencer.observe(bench.frame_at(50, elsewhere)) is None
     sequencer.resume(60)
     request = sequencer.observe(bench.frame_at(60.5, elsewhere))

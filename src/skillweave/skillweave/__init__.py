@@ -3,3 +3,4 @@
 from pathlib import Path
 
 DEFAULT_DATA = Path("skillweave_data")
+DATA_VARIABLE = "SKILLWEAVE_DATA"

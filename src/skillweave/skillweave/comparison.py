@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import skillweave
+import skillweave_core
+import skillweave_hw
 import skillweave_policy
 import skillweave_sim
 from skillweave.demonstrations import collect
@@ -22,7 +25,8 @@ from skillweave_policy.training.pretrained import require_pretrained
 from skillweave_policy.training.task import TaskTrainer
 
 DATA_SEED = 0  # for demonstrations and training, as in `pipeline`
-CODE = source_digest(*(Path(each.__path__[0]) for each in (skillweave_policy, skillweave_sim)))
+PACKAGES = skillweave, skillweave_core, skillweave_hw, skillweave_policy, skillweave_sim
+CODE = source_digest(*(Path(package.__path__[0]) for package in PACKAGES))
 NO_RECOVERY, RETRYING = {"enabled": False}, {"enabled": True, "retries": 2}
 # Steering and recovery, over the task file's. The paper does not say when its terminal phase
 # begins, so it gets both an early and a late one.

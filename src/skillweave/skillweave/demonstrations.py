@@ -15,6 +15,7 @@ from skillweave_sim.twin import random_stream
 def collect(project: Project, subtasks: list[Subtask], episodes: int, seed: int) -> None:
     """Record until each sub-task has this many."""
     scene_for(project.task)
+    project.require_episodes_from(twin=True)
     for subtask in subtasks:
         require_modality(project.folder, subtask)
         used = project.folder.used_indices(subtask.name)

@@ -14,6 +14,7 @@ from skillweave.project import SHIPPED, Project
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
 from skillweave_core.ros.discovery import claim_domain
+from skillweave_core.streams import SLOW_SHARE
 from skillweave_hw.camera import Camera
 from skillweave_hw.devices import make_arm, make_hand
 from skillweave_hw.hardware import Hardware
@@ -120,7 +121,7 @@ def _camera(name: str, robot: Robot, hardware: Hardware) -> str:
             rate = _rate([camera.read()[0] for _ in range(30)])
     else:
         rate = _rate(image_arrivals(robot.cameras[name]))
-    if rate < 0.9 * robot.rate_hz:
+    if rate < SLOW_SHARE * robot.rate_hz:
         raise SkillWeaveError(
             f"It gives {rate:.0f} Hz, not {robot.rate_hz:g}. Add light, or use another USB bus."
         )

@@ -170,7 +170,9 @@ def _prompted_image(project: Project, prompt: Prompt) -> Pixels:
     try:
         episode = project.folder.find(prompt.episode)
     except SkillWeaveError as error:
-        raise SkillWeaveError(f"{error} It is named in {project.folder.prompts}.") from error
+        raise SkillWeaveError(
+            f"{error} Or delete its entries in {project.folder.prompts}."
+        ) from error
     first = None
     for frame in read_frames(episode, project.robot, checked=False):
         first = first or frame.stamp

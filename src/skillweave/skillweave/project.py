@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from skillweave_core.bags import open_bag
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import MASK_PREDICTOR, TaskFolder
+from skillweave_core.messages import TRUE_STATE_TOPIC
 from skillweave_core.robot import Robot
 from skillweave_core.settings import load_yaml
 from skillweave_core.task import Subtask, Task
@@ -32,7 +34,7 @@ class Project:
         task_file = find_config("tasks", task_name)
         task = load_yaml(task_file, Task)
         robot_file = find_config("robots", task.robot, relative_to=task_file.parent)
-        folder = TaskFolder(data.resolve() / task.name)
+        folder = TaskFolder(data.expanduser().resolve() / task.name)
         return cls(task_file, robot_file, task, load_yaml(robot_file, Robot), folder)
 
     def subtasks(self, names: Sequence[str] | None) -> list[Subtask]:
@@ -47,6 +49,17 @@ class Project:
         if not (episodes := [path for s in chosen for path in self.folder.episodes(s.name)]):
             raise SkillWeaveError(f"{self.folder.root} has no episodes. Run `skillweave collect`.")
         return episodes
+
+    def require_episodes_from(self, twin: bool) -> None:
+        """Before recording, so that a rehearsal and the real thing are not trained together."""
+        for subtask in self.task.subtasks:
+            for episode in self.folder.episodes(subtask.name)[-1:]:
+                with open_bag(episode) as bag:
+                    if (TRUE_STATE_TOPIC in bag.topics) != twin:
+                        raise SkillWeaveError(
+                            f"{episode} is {'not ' * twin}from the twin, unlike what would now be "
+                            "recorded. Give the task another name, or use another --data."
+                        )
 
     def policies(self, bundled: bool) -> Path:
         """The folder that holds a policy for each sub-task."""

@@ -94,9 +94,11 @@ class TaskFolder:
         raise SkillWeaveError(f"{self.root} has no episode {name!r}. Check its name.")
 
     def used_indices(self, subtask: str) -> set[int]:
-        """No two takes share an index, so that any can come back into use."""
+        """No two takes share an index, so that any can come back, and no click finds another."""
         paths = [path for shelf in get_args(Shelf) for path in self.episodes(subtask, shelf)]
-        return {int(m[1]) for path in paths if (m := re.fullmatch(r"episode_(\d+)", path.name))}
+        clicks = self.prompts.read_text("utf-8", "ignore") if self.prompts.exists() else ""
+        names = " ".join([*map(episode_name, paths), clicks])
+        return {int(index) for index in re.findall(rf"\b{subtask}/episode_(\d+)\b", names)}
 
     def on_shelf(self, episode: Path, shelf: Shelf) -> Path:
         return self.root / shelf / episode.parent.name / episode.name
@@ -151,8 +153,8 @@ def staged(destination: Path) -> Iterator[Path]:
     staging.mkdir(parents=True)
     try:
         yield draft
-        if draft.is_file():
-            with draft.open("rb") as file:
+        for path in filter(Path.is_file, [draft, *draft.glob("*")]):
+            with path.open("rb") as file:
                 os.fsync(file)
         if destination.is_dir():
             destination.rename(replaced)

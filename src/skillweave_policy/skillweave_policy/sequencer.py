@@ -64,7 +64,7 @@ class Sequencer:
         """False while the robot is an operator's, and must get no targets from here at all."""
         return not self.is_paused and now >= self._driving_from
 
-    def pause(self, now: float) -> None:
+    def pause(self) -> None:
         if not self.is_paused:
             self.is_paused = True
             self._remarks.append(f"The operator took over in {self.subtask.name}.")

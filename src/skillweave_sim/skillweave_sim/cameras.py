@@ -22,7 +22,7 @@ SEGMENTATION = [int(mujoco.mjtRndFlag.mjRND_SEGMENT), int(mujoco.mjtRndFlag.mjRN
 class Cameras:
     """Renders the robot file's cameras as squares. It serves one thread, and needs closing."""
 
-    def __init__(self, twin: Twin, size: int = IMAGE_SIZE) -> None:
+    def __init__(self, twin: Twin) -> None:
         model = twin.model
         available = [model.camera(index).name for index in range(model.ncam)]
         if not set(twin.robot.cameras) <= set(available):
@@ -31,9 +31,8 @@ class Cameras:
                 f"{list(twin.robot.cameras)}. Rename them there."
             )
         self._twin = twin
-        self._size = size
-        self._gl = _open_gl(size)
-        model.vis.global_.offwidth = model.vis.global_.offheight = size
+        self._gl = _open_gl(IMAGE_SIZE)
+        model.vis.global_.offwidth = model.vis.global_.offheight = IMAGE_SIZE
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         self._scene = mujoco.MjvScene(model, MAX_SHAPES)
@@ -86,8 +85,8 @@ class Cameras:
         if self._twin.teacher is not None:
             self._twin.teacher.draw(scene, data)
         scene.flags[SEGMENTATION] = segmented
-        viewport = mujoco.MjrRect(0, 0, self._size, self._size)
-        bottom_up = np.empty((self._size, self._size, 3), np.uint8)
+        viewport = mujoco.MjrRect(0, 0, IMAGE_SIZE, IMAGE_SIZE)
+        bottom_up = np.empty((IMAGE_SIZE, IMAGE_SIZE, 3), np.uint8)
         self._gl.make_current()
         mujoco.mjr_render(viewport, scene, self._context)
         mujoco.mjr_readPixels(bottom_up, None, viewport, self._context)

@@ -115,11 +115,12 @@ class Twin:
 
     def snapshot(self) -> Floats:
         """The true state, enough to draw this moment again. Only offline labelling reads it."""
-        return np.concatenate([self.data.qpos, self.data.mocap_pos.ravel()])
+        return np.concatenate([self.data.qpos, self.data.mocap_pos.flat, self.data.mocap_quat.flat])
 
     def restore(self, snapshot: Floats) -> None:
-        self.data.qpos[:] = snapshot[: self.model.nq]
-        self.data.mocap_pos[:] = snapshot[self.model.nq :].reshape(-1, 3)
+        data = self.data
+        parts = np.split(snapshot, np.cumsum([data.qpos.size, data.mocap_pos.size]))
+        data.qpos[:], data.mocap_pos.flat, data.mocap_quat.flat = parts
         self.update_poses()
 
     def update_poses(self) -> None:

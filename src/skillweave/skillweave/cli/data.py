@@ -11,6 +11,7 @@ import typer
 
 from skillweave import DEFAULT_DATA
 from skillweave.cli.options import (
+    TASK_FOR_ROBOT,
     ArmAddress,
     AsJson,
     BackendName,
@@ -22,7 +23,6 @@ from skillweave.cli.options import (
     HardwareFile,
     Only,
     RobotName,
-    Seed,
     TaskName,
     TeleopFile,
     TopicMapFile,
@@ -66,7 +66,7 @@ def collect(
     wrist: Wrist = None,
     hand_camera: HandCamera = None,
     hand_model: HandModel = None,
-    seed: Seed = 0,
+    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Of the scripts.")] = 0,
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Record demonstrations as rosbag2 episodes: your own, or scripted ones in the twin."""
@@ -147,7 +147,7 @@ def inspect(
 
 def replay(
     bag: Annotated[Path, typer.Argument(help="A bag's folder, or one of its files.")],
-    task: Annotated[str, typer.Option(help="The task, for its robot and scene.")] = "nut",
+    task: Annotated[str | None, typer.Option(help=TASK_FOR_ROBOT)] = None,
     topic: Annotated[list[str] | None, typer.Option(help="Also this one. Repeatable.")] = None,
     topic_map: TopicMapFile = None,
     move: Annotated[bool, typer.Option("--move", help="Send its commands to a robot.")] = False,
@@ -163,8 +163,8 @@ def replay(
     from skillweave.graph.supervisor import run_to_end
 
     robot = Backend(backend.lower(), hardware, arm_address, hand_port)
-    graph = replay_graph(open_project(task, data), bag, topic_map, topic or [], robot, move)
-    run_to_end(graph, quiet=False)
+    project = open_project(robot.task(task), data)
+    run_to_end(replay_graph(project, bag, topic_map, topic or [], robot, move), quiet=False)
 
 
 @export.command()

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from skillweave import DATA_VARIABLE
+
 if TYPE_CHECKING:
     from skillweave.project import Project
 
@@ -16,7 +18,7 @@ class Switch(StrEnum):
 
 
 TaskName = Annotated[str, typer.Argument(metavar="TASK", help="A shipped task, or a task file.")]
-Data = Annotated[Path, typer.Option(envvar="SKILLWEAVE_DATA", help="Where data and reports go.")]
+Data = Annotated[Path, typer.Option(envvar=DATA_VARIABLE, help="Where data and reports go.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The random seed.")]
 Demonstrations = Annotated[int, typer.Option(min=2, max=99_999, help="How many for each sub-task.")]
 Episodes = Annotated[int, typer.Option(min=1, max=99_999, help="Rollouts, with consecutive seeds.")]
@@ -35,6 +37,7 @@ HandCamera = Annotated[str | None, typer.Option(help="The camera that sees your 
 HandModel = Annotated[str | None, typer.Option(help="MediaPipe's hand model.")]
 RobotName = Annotated[str, typer.Option(help="A shipped robot, or a robot file.")]
 TopicMapFile = Annotated[Path | None, typer.Option(help="By default, the nearest topics.yaml.")]
+TASK_FOR_ROBOT = "The task, for its robot and scene. By default nut, unless the robot is real."
 
 
 def open_project(task: str, data: Path) -> "Project":

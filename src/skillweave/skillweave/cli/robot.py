@@ -7,14 +7,22 @@ from typing import Annotated
 import typer
 
 from skillweave import DEFAULT_DATA
-from skillweave.cli.options import ArmAddress, BackendName, HandPort, HardwareFile, TaskName, group
+from skillweave.cli.options import (
+    TASK_FOR_ROBOT,
+    ArmAddress,
+    BackendName,
+    HandPort,
+    HardwareFile,
+    TaskName,
+    group,
+)
 
 app = group("Bring the robot up, and command it from another terminal.")
 
 
 @app.command()
 def up(
-    task: TaskName = "nut",
+    task: Annotated[str | None, typer.Argument(help=TASK_FOR_ROBOT)] = None,
     backend: BackendName = "sim",
     hardware: HardwareFile = None,
     arm_address: ArmAddress = None,
@@ -26,7 +34,7 @@ def up(
     from skillweave.project import Project
 
     chosen = Backend(backend.lower(), hardware, arm_address, hand_port)
-    run_to_end(chosen.nodes(Project.open(task, DEFAULT_DATA), seed=0), quiet=False)
+    run_to_end(chosen.nodes(Project.open(chosen.task(task), DEFAULT_DATA), seed=0), quiet=False)
 
 
 @app.command()

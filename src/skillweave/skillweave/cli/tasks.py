@@ -173,8 +173,7 @@ def run(
     folder = new_run_folder(project)
     rollouts = Rollouts(folder, episodes, steering == Switch.ON) if episodes else None
     chosen = Backend(backend.lower(), hardware, arm_address, hand_port)
-    devices = Devices(teleop, wrist, hand_camera, hand_model)
-    operator = devices if takeover or devices != Devices() else None
+    operator = Devices(teleop, wrist, hand_camera, hand_model).for_takeover(takeover)
     policies = project.policies(bundled)
     graph = execution_graph(project, policies, chosen, seed, rollouts, operator, peer)
     with forwarding_keys(graph):

@@ -30,6 +30,15 @@ class Backend:
     def hardware(self) -> Hardware:
         return self._hardware(arm={"address": self.arm_address}, hand={"port": self.hand_port})
 
+    def task(self, given: str | None) -> str:
+        """For commands that need no task of their own in the twin."""
+        if self.name == "real" and not given:
+            raise SkillWeaveError(
+                "Name your task file. A real robot needs its robot file, with the workspace and "
+                "the hand's mount as you measured them."
+            )
+        return given or "nut"
+
     def nodes(self, project: Project, seed: int) -> list[NodeSpec]:
         if self.name == "real":
             return self._real(project)

@@ -43,6 +43,10 @@ class Devices:
     hand_camera: str | None = None
     hand_model: str | None = None
 
+    def for_takeover(self, is_asked: bool) -> "Devices | None":
+        """Naming a device asks for a takeover too."""
+        return self if is_asked or self != Devices() else None
+
     def settings(self, backend: Backend) -> Teleop:
         path = find_config("teleop", self.teleop_file or "default")
         content = load_yaml(path, Teleop).model_dump(mode="json")
@@ -84,6 +88,7 @@ def execution_graph(
         nodes += serving_graph(project, policies, None)
     teleop = takeover.settings(backend) if takeover else None
     if teleop is not None:
+        project.require_episodes_from(twin=backend.name != "real")
         nodes += _teleoperation(project, teleop, leads_twin=False, takes_over=True)
         nodes.append(_recorder(project, "corrections", [s.name for s in project.task.subtasks], 0))
     nodes.append(_console(project, teleop))
@@ -127,6 +132,7 @@ def collection_graph(
     if not (fitting := [subtask.name for subtask in subtasks if subtask.modality == mode]):
         known = ", ".join(f"{subtask.name} is {subtask.modality}" for subtask in subtasks)
         raise SkillWeaveError(f"In the task file, {known}. Choose another mode or sub-task.")
+    project.require_episodes_from(twin=backend.name != "real")
     # A later sitting takes up the first one that is still short.
     fitting.sort(key=lambda name: len(project.folder.episodes(name)) >= demonstrations)
     teleop = devices.settings(backend)

@@ -1,5 +1,6 @@
 """What the files in `launch/` share. It is imported before the virtual environment is adopted."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
-from skillweave import DEFAULT_DATA
+from skillweave import DATA_VARIABLE, DEFAULT_DATA
 from skillweave.graph.interpreter import adopt_virtual_environment
 
 if TYPE_CHECKING:
@@ -19,13 +20,14 @@ if TYPE_CHECKING:
 Argument = tuple[str, str | None, list[str] | None, str]
 Graph = Callable[["Project", "Backend", dict[str, str]], "list[NodeSpec]"]
 
+_DATA = os.environ.get(DATA_VARIABLE) or str(DEFAULT_DATA)
 SHARED: list[Argument] = [
-    ("task", "nut", None, "A shipped task, or the path of a task file."),
+    ("task", "", None, "A shipped task, or a task file. By default nut, unless the robot is real."),
     ("backend", "sim", ["sim", "emulated", "real"], "What stands behind the robot's topics."),
     ("hardware", "", None, "A hardware file."),
     ("arm_address", "", None, "The xArm control box's IPv4 address."),
     ("hand_port", "", None, "The hand's /dev/serial/by-id path."),
-    ("data", str(DEFAULT_DATA), None, "The folder of demonstrations, policies and reports."),
+    ("data", _DATA, None, "The folder of demonstrations, policies and reports."),
 ]
 # In the order of the fields of `Devices`.
 DEVICES: list[Argument] = [
@@ -44,9 +46,10 @@ def launch_description(arguments: Sequence[Argument], graph: Graph) -> LaunchDes
         from skillweave.project import Project
 
         given = context.launch_configurations
-        project = Project.open(given["task"], Path(given["data"]))
         devices = (given[key] or None for key in ("hardware", "arm_address", "hand_port"))
-        return launch_actions(graph(project, Backend(given["backend"], *devices), given), python)
+        backend = Backend(given["backend"], *devices)
+        project = Project.open(backend.task(given["task"]), Path(given["data"]))
+        return launch_actions(graph(project, backend, given), python)
 
     declarations = [
         DeclareLaunchArgument(name, default_value=default, choices=choices, description=text)

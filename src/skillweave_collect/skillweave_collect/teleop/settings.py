@@ -1,6 +1,6 @@
 """The teleoperation file: the operator's devices, and how they map to the robot."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -16,7 +16,7 @@ from skillweave_core.robot import Robot
 from skillweave_core.settings import ANY_CASE, ONE_OR_MORE, Settings, require_unique
 
 Axis = Annotated[Literal["x", "y", "z", "roll", "pitch", "yaw", "grip"], ANY_CASE]
-AXES = ("x", "y", "z", "roll", "pitch", "yaw", "grip")
+AXES: tuple[Axis, ...] = get_args(get_args(Axis)[0])
 Command = Annotated[
     Literal[
         "take",

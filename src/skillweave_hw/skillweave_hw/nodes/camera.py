@@ -9,6 +9,7 @@ from skillweave_core.arrays import Pixels
 from skillweave_core.messages import image_type
 from skillweave_core.ros.conversions import LIVE_MESSAGES, message_class
 from skillweave_core.ros.node import TaskNode, run_node
+from skillweave_core.streams import SLOW_SHARE
 from skillweave_hw.camera import Camera
 from skillweave_hw.hardware import DeviceError, Hardware
 from skillweave_hw.nodes.health import Health
@@ -48,7 +49,7 @@ class CameraNode(TaskNode):
             self._images.publish(LIVE_MESSAGES.camera_image(self._topic, header, image))
             frames += 1
             if (elapsed := time.monotonic() - since) > 1:
-                is_slow = frames / elapsed < 0.9 * self.robot.rate_hz
+                is_slow = frames / elapsed < SLOW_SHARE * self.robot.rate_hz
                 level = DiagnosticStatus.WARN if is_slow else DiagnosticStatus.OK
                 summary = "Too slow. Add light, or use another USB bus." if is_slow else "streaming"
                 self._health.publish(level, summary, {"rate_hz": frames / elapsed})

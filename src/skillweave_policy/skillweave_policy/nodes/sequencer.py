@@ -99,7 +99,7 @@ class SequencerNode(TaskNode):
             response.code, response.message = response.REFUSED, "No task is running."
         elif request.pause:
             was_driving = execution.sequencer.is_driving(self.now())
-            execution.sequencer.pause(self.now())
+            execution.sequencer.pause()
             self._send_targets(execution, is_farewell=was_driving)
             response.message = "The task is paused."
         else:

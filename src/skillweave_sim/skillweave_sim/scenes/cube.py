@@ -112,7 +112,9 @@ class CubeScene(Scene):
         pose = people.PALM_UP + rng.normal(0, (0.015, 0.015, 0.01, 0.03, 0.03, 0.025))
         joints = self.grip.solve(np.append(people.PALM_UP_ARM, fingers), pose, iterations=30)
         tool, mount = self.kinematics.tool_pose(joints), self.robot.hand.mount
-        palm = Rotation.from_matrix(tool.rotation) * Rotation.from_quat(np.roll(mount.quat, -1))
+        palm = Rotation.from_matrix(tool.rotation) * Rotation.from_quat(
+            mount.quat, scalar_first=True
+        )
         x, y, yaw = rng.uniform(*LANDINGS)
         centre = palm.apply((x, y, PALM_FACE - HALF_WIDTH - 0.002))
         self._put_cube(
@@ -122,4 +124,4 @@ class CubeScene(Scene):
         return Start(joints, joints)
 
     def _put_cube(self, position: Floats, rotation: Rotation) -> None:
-        self._cube.qpos[:] = (*position, *np.roll(rotation.as_quat(), 1))
+        self._cube.qpos[:] = (*position, *rotation.as_quat(scalar_first=True))

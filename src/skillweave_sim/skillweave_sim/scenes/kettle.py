@@ -109,7 +109,7 @@ class KettleScene(Scene):
 
     @property
     def _rotation(self) -> Rotation:
-        return Rotation.from_quat(np.roll(self._kettle_pose[3:], -1))
+        return Rotation.from_quat(self._kettle_pose[3:], scalar_first=True)
 
     def _start_holding(
         self, measured: Floats, commanded: Floats, rng: np.random.Generator
@@ -127,7 +127,7 @@ class KettleScene(Scene):
         return Start(joints, np.append(joints[self.robot.arm_slice], commanded + variation))
 
     def _put_kettle(self, position: Floats, rotation: Rotation) -> None:
-        self._kettle_pose[:] = (*position, *np.roll(rotation.as_quat(), 1))
+        self._kettle_pose[:] = (*position, *rotation.as_quat(scalar_first=True))
 
     def _posed(self, point: Floats, fingers: Floats, rng: np.random.Generator) -> Floats:
         pose = people.sideways(point) + np.append(np.zeros(3), rng.normal(0, 0.03, 3))
