@@ -87,4 +87,4 @@ def test_its_policy_drives_it_through_the_bridge(skillweave, trained, six_joints
 def test_the_file_of_a_seven_joint_arm_is_refused(skillweave, six_joints):
     (six_joints.folder / "seven.yaml").write_text(six_joints.hardware.model_dump_json())
     options = ("--backend", "real", "--hardware", six_joints.folder / "seven.yaml")
-    assert "has 6 joints" in skillweave("robot", "up", *options, succeeds=False).stderr
+    assert "has 6 joints" in skillweave("robot", "up", "nut", *options, succeeds=False).stderr
