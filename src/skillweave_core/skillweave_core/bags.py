@@ -98,7 +98,7 @@ class SqliteFile:
                 yield Record(*channels[channel], nanoseconds * 1e-9, data)
 
     def _was_never_closed(self) -> bool:
-        """Since Iron, rosbag2 notes a count of zero on opening, and the true one on closing."""
+        """The rosbag2 of Jazzy notes a count of zero on opening, and the true one on closing."""
         query = "SELECT metadata FROM metadata ORDER BY id DESC LIMIT 1"
         with self._connected() as database, suppress(sqlite3.OperationalError):
             return any("\nmessage_count: 0\n" in str(text) for (text,) in database.execute(query))
