@@ -36,7 +36,7 @@ def measure(node, robot, bridge):
         now = time.time()
         times = now + robot.period * np.arange(1, 13)
         targets = JointTargets(times, robot.home + 0.05 * np.sin(2 * times)[:, None])
-        publisher.publish(targets_message(targets, robot.joint_names, now))
+        publisher.publish(targets_message(targets, robot.joint_names, now, "benchmark"))
 
     counts, health = Counter(), []
     publisher = node.create_publisher(JointTrajectory, robot.topics.joint_targets, 1)
