@@ -1,6 +1,7 @@
 """No fault in mid-take costs a saved episode or passes a bad one, and the next take works."""
 
 import pytest
+from skillweave_msgs.msg import RobotStatus
 
 from faults import Saboteur
 from graph_client import client_of
@@ -67,3 +68,7 @@ def test_a_take_needs_no_console_or_stagehand(graph):
     with saboteur.killed("console"), saboteur.killed("stagehand"):
         sitting.jog(0.3)
         assert sitting.save().code == 0
+        sitting.client.command("stop")
+        sitting.client.cause_of_stop()
+    # The new stagehand sets a scene, which would end a take that began just then.
+    sitting.client.until(lambda: sitting.client.status.state == RobotStatus.ENABLED)
