@@ -69,7 +69,7 @@ def main():
             subtask, found = project.task.subtask(episode.parent.name), read_masks(project, episode)
             is_doubted = bool(EpisodeMasks(project.folder.masks(episode)).doubts)
             for camera in project.robot.cameras:
-                ours, theirs = (masks[camera, subtask.object] for masks in (found, true))
+                ours, theirs = (masks[camera, subtask.objects[0]] for masks in (found, true))
                 both, either = (ours & theirs).sum(axis=(1, 2)), (ours | theirs).sum(axis=(1, 2))
                 overlap = (both[either > 0] / either[either > 0]).mean()
                 scores[subtask.name, camera].append((overlap, is_doubted))

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from skillweave.evaluation import measure
+from skillweave.evaluation.results import interval
+from skillweave.evaluation.rollout import Models
+from skillweave.evaluation.success import measure
 from skillweave.project import Project
-from skillweave.results import interval
-from skillweave.rollout import Models
 from skillweave_core.kinematics import Kinematics
 from skillweave_policy.planning import PlanRequest
 from skillweave_sim.cameras import Cameras
@@ -28,7 +28,7 @@ def spread_mm(models, subtask, twin, cameras, seed):
     """Of the candidates' endpoints at the flange, at the sub-task's start."""
     twin.reset_for_rollout(subtask.name, seed)
     frame, timing = models.observe(twin, cameras), models.policies[subtask.name].card.timing
-    seen = frame.images, frame.masks[subtask.object], frame.joints
+    seen = frame.images, frame.masks[subtask.objects[0]], frame.joints
     committed = np.tile(frame.commands, (timing.committed_ticks, 1))
     plan = models.plan(PlanRequest(subtask.name, 0, *seen, committed, CANDIDATES, seed))
     kinematics = Kinematics(twin.robot)

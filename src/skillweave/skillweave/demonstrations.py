@@ -4,11 +4,12 @@ from functools import partial
 from itertools import count, islice
 
 from skillweave.project import Project
-from skillweave.workers import in_parallel, worker_twin
 from skillweave_collect.recorder import require_modality
 from skillweave_core.task import Subtask
+from skillweave_core.workers import in_parallel
 from skillweave_sim.recording import record_demonstration
 from skillweave_sim.scenes import scene_for
+from skillweave_sim.shared_twin import shared_twin
 from skillweave_sim.twin import random_stream
 
 
@@ -25,6 +26,6 @@ def collect(project: Project, subtasks: list[Subtask], episodes: int, seed: int)
 
 
 def _record(project: Project, subtask: Subtask, seed: int, index: int) -> None:
-    twin, cameras = worker_twin(project.robot, scene_for(project.task))
+    twin, cameras = shared_twin(project.robot, scene_for(project.task))
     rng = random_stream(f"demonstrate {subtask.name}", seed, index)
     record_demonstration(twin, cameras, subtask, rng, project.folder.episode(subtask.name, index))

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from skillweave.project import Project
-from skillweave.report.contact_sheet import write_contact_sheet
-from skillweave.workers import in_parallel, worker_twin
+from skillweave_collect.labelling.contact_sheet import write_contact_sheet
 from skillweave_collect.labelling.episodes import TRUE_MASKS, label_episode, masks_of
 from skillweave_collect.labelling.keyframes import Finder, label_by_keyframes
 from skillweave_collect.labelling.prompts import Prompt, Prompts
@@ -23,8 +22,10 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import episode_name, fingerprint
 from skillweave_core.masks import LabelledImage
 from skillweave_core.messages import TRUE_STATE_TOPIC
+from skillweave_core.workers import in_parallel
 from skillweave_sim.recording import true_masks
 from skillweave_sim.scenes import scene_for
+from skillweave_sim.shared_twin import shared_twin
 
 if TYPE_CHECKING:
     from skillweave_collect.labelling.sam2 import Sam2
@@ -184,5 +185,5 @@ def _prompted_image(project: Project, prompt: Prompt) -> Pixels:
 
 
 def _label_in_twin(project: Project, episode: Path) -> None:
-    segmenter = partial(true_masks, *worker_twin(project.robot, scene_for(project.task)))
+    segmenter = partial(true_masks, *shared_twin(project.robot, scene_for(project.task)))
     label_episode(episode, project.task, project.robot, project.folder, segmenter, TRUE_MASKS)

@@ -1,7 +1,6 @@
 """Finding what a command names: the task, its robot, its data and its policies."""
 
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +10,8 @@ from skillweave_core.files import MASK_PREDICTOR, TaskFolder
 from skillweave_core.messages import TRUE_STATE_TOPIC
 from skillweave_core.robot import Robot
 from skillweave_core.settings import load_yaml
-from skillweave_core.task import Subtask, Task
+from skillweave_core.task import load_task_file
+from skillweave_core.task_data import TaskData
 from skillweave_policy.cards import MaskPredictorCard, PolicyCard
 from skillweave_policy.preset import Preset
 
@@ -19,36 +19,20 @@ SHIPPED = Path(__file__).parent
 
 
 @dataclass(frozen=True)
-class Project:
-    """A task with its robot and its data folder."""
+class Project(TaskData):
+    """A task with its robot and its data folder, and the files that describe the first two."""
 
     task_file: Path
     robot_file: Path
-    task: Task
-    robot: Robot
-    folder: TaskFolder
 
     @classmethod
     def open(cls, task_name: str, data: Path) -> "Project":
         """`task_name` is a shipped task or the path of a task file."""
         task_file = find_config("tasks", task_name)
-        task = load_yaml(task_file, Task)
+        task = load_task_file(task_file)
         robot_file = find_config("robots", task.robot, relative_to=task_file.parent)
         folder = TaskFolder(data.expanduser().resolve() / task.name)
-        return cls(task_file, robot_file, task, load_yaml(robot_file, Robot), folder)
-
-    def subtasks(self, names: Sequence[str] | None) -> list[Subtask]:
-        """These, or else all."""
-        return [self.task.subtask(name) for name in dict.fromkeys(names or ())] or [
-            *self.task.subtasks
-        ]
-
-    def episodes(self, subtasks: Sequence[Subtask] = ()) -> list[Path]:
-        """Those in use, of these sub-tasks or else of all. There is at least one."""
-        chosen = subtasks or self.task.subtasks
-        if not (episodes := [path for s in chosen for path in self.folder.episodes(s.name)]):
-            raise SkillWeaveError(f"{self.folder.root} has no episodes. Run `skillweave collect`.")
-        return episodes
+        return cls(task, load_yaml(robot_file, Robot), folder, task_file, robot_file)
 
     def require_episodes_from(self, twin: bool) -> None:
         """Before recording, so that a rehearsal and the real thing are not trained together."""

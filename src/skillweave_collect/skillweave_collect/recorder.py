@@ -15,9 +15,9 @@ from skillweave_core.bags import Record, bag_notes
 from skillweave_core.episode import CORRECTION, deserialise
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder
-from skillweave_core.frames import idle_motion
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.messages import POSE, TRUE_STATE_TOPIC
+from skillweave_core.motion import idle_motion
 from skillweave_core.robot import Robot
 from skillweave_core.streams import StreamReport, StreamWatch, problems
 from skillweave_core.task import Subtask

@@ -41,11 +41,6 @@ def resized(picture: Pixels, size: int) -> Pixels:
     return np.asarray(cv2.resize(picture, (size, size), interpolation=cv2.INTER_AREA), np.uint8)
 
 
-def idle_motion(robot: Robot) -> Floats:
-    """How far each command may wander, in radians, while nobody is demonstrating."""
-    return robot.per_joint(arm=0.01, hand=0.05)  # a tracked hand is never quite still
-
-
 def mask_topic(camera: str, object_name: str) -> str:
     return f"/masks/{camera}/{object_name}"
 

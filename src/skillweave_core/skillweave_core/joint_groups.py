@@ -18,10 +18,9 @@ class JointGroups:
     """Follows one topic. A reading is as old as its oldest joint."""
 
     def __init__(self, robot: Robot, topic: str) -> None:
-        self.slices = {
-            group_stream(topic, "arm"): robot.arm_slice,
-            group_stream(topic, "hand"): robot.hand_slice,
-        }
+        self.slices = {group_stream(topic, "arm"): robot.arm_slice}
+        if robot.has_hand:
+            self.slices[group_stream(topic, "hand")] = robot.hand_slice
         self._index = {name: index for index, name in enumerate(robot.joint_names)}
         self._angles = robot.home.tolist()
         self._stamps = [-math.inf] * len(self._index)

@@ -6,11 +6,12 @@ import mujoco
 import numpy as np
 
 from skillweave_core.arrays import Floats
-from skillweave_core.robot import Joint, Robot
+from skillweave_core.robot import Robot
 
 IK_DAMPING = 1e-4
 IK_MAX_STEP = 0.2  # rad
 IK_HOMEWARD_GAIN = 0.2
+JOINT_TYPES = {"revolute": mujoco.mjtJoint.mjJNT_HINGE, "prismatic": mujoco.mjtJoint.mjJNT_SLIDE}
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,20 @@ class Pose:
 
 
 def chain_spec(robot: Robot) -> mujoco.MjSpec:
-    """Links, hinges and sites at the tool and fingertips, with no shapes or masses."""
+    """Links, joints and sites at the tool and fingertips, with no shapes or masses."""
+    robot.require_kinematics("This")
     spec = mujoco.MjSpec()
     spec.modelname = robot.name
     spec.compiler.degree = False
     spec.worldbody.add_body(name=robot.base_link)
     for place in robot.placements:
-        body = spec.body(place.parent).add_body(name=place.link, pos=place.offset, quat=place.quat)
-        if isinstance(place, Joint):
-            group = robot.arm if place in robot.arm.joints else robot.hand
-            body.add_joint(name=place.name, axis=group.axis, range=place.range)
+        spec.body(place.parent).add_body(name=place.link, pos=place.offset, quat=place.quat)
+    for group in (robot.arm, robot.hand):
+        for joint in group.joints:
+            kind, axis = JOINT_TYPES[joint.type], joint.axis or group.axis
+            spec.body(joint.link).add_joint(
+                name=joint.name, type=kind, axis=axis, range=joint.range
+            )
     spec.body(robot.tool_link).add_site(name="tool", group=4)
     for finger in robot.hand.fingers:
         spec.body(finger.link).add_site(name=f"{finger.name}_tip", pos=finger.tip, group=4)

@@ -143,14 +143,16 @@ class MessageBuilder:
         return self.message_class(POSE)(header=header, pose=body)
 
     def robot_state(
-        self, robot: Robot, stamp: float, joints: Floats, commands: Floats, tool: Pose
+        self, robot: Robot, stamp: float, joints: Floats, commands: Floats, tool: Pose | None
     ) -> dict[str, Message]:
         """What the bridges publish, by topic."""
-        return {
+        messages = {
             robot.topics.joint_states: self.joint_state(stamp, robot.joint_names, joints),
             robot.topics.joint_commands: self.joint_state(stamp, robot.joint_names, commands),
-            robot.topics.tool_pose: self.pose(self.header(stamp, robot.base_link), tool),
         }
+        if tool is not None:
+            messages[robot.topics.tool_pose] = self.pose(self.header(stamp, robot.base_link), tool)
+        return messages
 
     def camera_images(
         self, robot: Robot, stamp: float, images: dict[str, Pixels]
@@ -168,5 +170,5 @@ def recorded_topics(robot: Robot) -> dict[str, str]:
         **{topic: image_type(topic) for topic in robot.cameras.values()},
         robot.topics.joint_states: JOINT_STATE,
         robot.topics.joint_commands: JOINT_STATE,
-        robot.topics.tool_pose: POSE,
+        **({robot.topics.tool_pose: POSE} if robot.has_kinematics else {}),
     }

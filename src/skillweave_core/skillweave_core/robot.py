@@ -1,17 +1,29 @@
 """The robot file: joints, limits, cameras and topics. Metres, radians and seconds throughout.
 
 Every joint vector in SkillWeave holds the arm's joints and then the hand's, in the file's order.
+Its values are radians for revolute joints, and metres for prismatic ones.
 """
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, StringConstraints, model_validator
 
 from skillweave_core.arrays import Floats
-from skillweave_core.settings import Name, Settings, Vector3, require_unique
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.settings import (
+    ANY_CASE,
+    ONE_OR_MORE,
+    Name,
+    Settings,
+    Vector3,
+    require_unique,
+)
 
 Topic = Annotated[str, StringConstraints(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")]
+Quaternion = tuple[float, float, float, float]
+# A tolerance of one radian stands for this much of a prismatic joint, or for half its range.
+METRES_PER_RADIAN = 0.1
 
 
 class Placement(Settings):
@@ -20,20 +32,36 @@ class Placement(Settings):
     link: str
     parent: str
     offset: Vector3
-    quat: tuple[float, float, float, float]
+    quat: Quaternion
 
 
-class Joint(Placement):
+class Joint(Settings):
+    """The axis and the limits default to those of its group. The rest is for kinematics."""
+
     name: str
     range: tuple[float, float]
+    type: Annotated[Literal["revolute", "prismatic"], ANY_CASE] = "revolute"
+    max_speed: PositiveFloat | None = None
+    max_acceleration: PositiveFloat | None = None
+    axis: Vector3 | None = None
+    link: str | None = None
+    parent: str | None = None
+    offset: Vector3 | None = None
+    quat: Quaternion | None = None
+
+    @property
+    def placement(self) -> Placement | None:
+        if self.link is None or self.parent is None or self.offset is None or self.quat is None:
+            return None
+        return Placement(link=self.link, parent=self.parent, offset=self.offset, quat=self.quat)
 
 
 class JointGroup(Settings):
     max_speed: PositiveFloat
     max_acceleration: PositiveFloat
-    axis: Vector3
+    axis: Vector3 | None = None
     home: tuple[float, ...]
-    joints: tuple[Joint, ...] = Field(min_length=1, max_length=64)
+    joints: tuple[Joint, ...] = Field(max_length=64)
 
     @model_validator(mode="after")
     def _home_is_within_range(self) -> Self:
@@ -57,15 +85,18 @@ class Finger(Settings):
 
 
 class Hand(JointGroup):
-    mount: Placement
-    fingers: tuple[Finger, ...] = Field(min_length=1)
+    mount: Placement | None = None
+    fingers: tuple[Finger, ...] = ()
+
+
+NO_HAND = Hand(max_speed=1, max_acceleration=1, home=(), joints=())
 
 
 class Topics(Settings):
-    joint_states: Topic
-    joint_commands: Topic
-    joint_targets: Topic
-    tool_pose: Topic
+    joint_states: Topic = "/joint_states"
+    joint_commands: Topic = "/joint_commands"
+    joint_targets: Topic = "/joint_targets"
+    tool_pose: Topic = "/tool_pose"
 
 
 class Box(Settings):
@@ -80,19 +111,40 @@ class Box(Settings):
 
 
 class Robot(Settings):
+    """Without a `base_link` it has no kinematics. Without a `hand`, that group has no joints."""
+
     name: Name
-    rate_hz: float = Field(ge=10, le=120)
-    base_link: str
+    rate_hz: float = Field(ge=1, le=1000)
+    base_link: str = ""
     cameras: dict[Name, Topic] = Field(min_length=1, max_length=8)
-    topics: Topics
-    workspace: Box
+    # Those that move with the tool. By default, those with "wrist" in their names.
+    wrist_cameras: Annotated[tuple[Name, ...], ONE_OR_MORE] | None = None
+    topics: Topics = Topics()
+    workspace: Box | None = None
     max_tool_speed: PositiveFloat = 0.8
     arm: JointGroup
-    hand: Hand
+    hand: Hand = NO_HAND
 
     @model_validator(mode="after")
-    def _is_one_tree(self) -> Self:
+    def _parts_fit_together(self) -> Self:
+        if not self.arm.joints:
+            raise ValueError("give the arm at least one joint")
         require_unique(self.joint_names, "joint")
+        if unknown := set(self.wrist_cameras or ()) - set(self.cameras):
+            raise ValueError(f"wrist_cameras names {sorted(unknown)}, which cameras does not list")
+        if self.has_kinematics:
+            self._require_one_tree()
+        elif self.workspace or self.placements or self.hand.fingers:
+            raise ValueError("links, fingers and a workspace need kinematics; give base_link")
+        return self
+
+    def _require_one_tree(self) -> None:
+        if self.workspace is None or (self.has_hand and self.hand.mount is None):
+            raise ValueError("with base_link, also give the workspace, and the mount of any hand")
+        for group in (self.arm, self.hand):
+            for joint in group.joints:
+                if joint.placement is None or (joint.axis or group.axis) is None:
+                    raise ValueError(f"give {joint.name} a link, parent, offset, quat and axis")
         links = [self.base_link]
         for placement in self.placements:
             if placement.parent not in links:
@@ -102,21 +154,61 @@ class Robot(Settings):
         for finger in self.hand.fingers:
             if finger.link not in links or not set(finger.squeeze) <= set(self.hand.names):
                 raise ValueError(f"finger {finger.name} names a link or joint that is not listed")
-        return self
 
     @property
     def period(self) -> float:
         return 1 / self.rate_hz
 
     @property
+    def has_hand(self) -> bool:
+        return bool(self.hand.joints)
+
+    @property
+    def has_kinematics(self) -> bool:
+        return bool(self.base_link)
+
+    @property
+    def has_wrist_camera(self) -> bool:
+        if self.wrist_cameras is None:
+            return any("wrist" in name.lower() for name in self.cameras)
+        return bool(self.wrist_cameras)
+
+    def require_kinematics(self, purpose: str) -> None:
+        """`purpose` begins the error's sentence, as in "Teleoperation"."""
+        if not self.has_kinematics:
+            raise SkillWeaveError(
+                f"{purpose} needs kinematics, which the robot {self.name} lacks. Give its file a "
+                "base_link and a workspace, and each joint its link, parent, offset and quat."
+            )
+
+    @property
     def placements(self) -> list[Placement]:
         """Every link but the base, parents first."""
-        return [*self.arm.joints, self.hand.mount, *self.hand.joints]
+        arm, hand = ([joint.placement for joint in g.joints] for g in (self.arm, self.hand))
+        return [*filter(None, [*arm, self.hand.mount, *hand])]
 
     @property
     def tool_link(self) -> str:
         """The flange, whose pose is the end-effector pose."""
-        return self.hand.mount.parent
+        return self.hand.mount.parent if self.hand.mount else self.placements[-1].link
+
+    @property
+    def mount(self) -> Placement:
+        """Where the hand sits on the flange."""
+        if self.hand.mount is None:
+            raise SkillWeaveError(f"The robot {self.name} has no hand. Give it one, with a mount.")
+        return self.hand.mount
+
+    @property
+    def workspace_corners(self) -> Floats:
+        """The lowest and the highest, (2, 3) in metres. Without a workspace, at infinity."""
+        if self.workspace is None:
+            return np.outer((-np.inf, np.inf), np.ones(3))
+        return np.array([self.workspace.lower, self.workspace.upper])
+
+    @property
+    def joints(self) -> tuple[Joint, ...]:
+        return self.arm.joints + self.hand.joints
 
     @property
     def joint_names(self) -> list[str]:
@@ -128,7 +220,7 @@ class Robot(Settings):
 
     @property
     def hand_slice(self) -> slice:
-        return slice(len(self.arm.joints), len(self.arm.joints) + len(self.hand.joints))
+        return slice(len(self.arm.joints), len(self.joints))
 
     @property
     def home(self) -> Floats:
@@ -136,9 +228,28 @@ class Robot(Settings):
 
     @property
     def ranges(self) -> Floats:
-        """Lowest and highest angles, (2, joints)."""
-        return np.array([joint.range for joint in self.arm.joints + self.hand.joints]).T
+        """Lowest and highest positions, (2, joints)."""
+        return np.array([joint.range for joint in self.joints]).T
+
+    @property
+    def max_speeds(self) -> Floats:
+        return np.array(
+            [j.max_speed or g.max_speed for g in (self.arm, self.hand) for j in g.joints]
+        )
+
+    @property
+    def max_accelerations(self) -> Floats:
+        groups = self.arm, self.hand
+        return np.array(
+            [j.max_acceleration or g.max_acceleration for g in groups for j in g.joints]
+        )
 
     def per_joint(self, arm: float, hand: float) -> Floats:
         """A joint vector with one value for the arm and another for the hand."""
         return np.repeat([arm, hand], [len(self.arm.joints), len(self.hand.joints)]).astype(float)
+
+    def tolerances(self, arm: float, hand: float) -> Floats:
+        """As `per_joint`, for sizes in radians. Prismatic joints get their like in metres."""
+        is_prismatic = [joint.type == "prismatic" for joint in self.joints]
+        metres = np.minimum(METRES_PER_RADIAN, np.ptp(self.ranges, axis=0) / 2)
+        return self.per_joint(arm, hand) * np.where(is_prismatic, metres, 1)

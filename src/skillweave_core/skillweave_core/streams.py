@@ -9,9 +9,10 @@ import numpy as np
 
 from skillweave_core.arrays import Floats
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.frames import MAX_BRIDGED_GAP_S, idle_motion
+from skillweave_core.frames import MAX_BRIDGED_GAP_S
 from skillweave_core.joint_groups import JointGroups, group_stream
 from skillweave_core.messages import Message, decode_image, seconds
+from skillweave_core.motion import idle_motion
 from skillweave_core.robot import Robot
 
 SLOW_SHARE = 0.9  # of the robot's rate

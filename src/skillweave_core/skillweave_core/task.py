@@ -1,17 +1,28 @@
 """The task file: ordered sub-tasks, and how each is demonstrated, seen and steered."""
 
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import AliasChoices, Field, PositiveFloat, model_validator
 
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.settings import ANY_CASE, Name, Settings, require_unique
+from skillweave_core.plugins import Plugin, search_beside, shipped_or_own
+from skillweave_core.settings import (
+    ANY_CASE,
+    ONE_OR_MORE,
+    Name,
+    Settings,
+    load_yaml,
+    require_unique,
+)
 
-MAX_CANDIDATES = 256
+MAX_CANDIDATES, MAX_OBJECTS, MAX_MONITORS = 256, 8, 16
 
 
 Modality = Annotated[Literal["teleop", "kinesthetic"], ANY_CASE]
 Vision = Annotated[Literal["mask", "mask_paper", "raw", "inpaint"], ANY_CASE]
+Words = Annotated[str, Field(min_length=1, max_length=120)]
+OwnPlugin = Annotated[Plugin, shipped_or_own(())]
 MASKED_VISION = ("mask", "mask_paper")
 DEMONSTRATOR = "demonstrator"  # labelled like an object, where a sub-task inpaints them away
 
@@ -46,13 +57,33 @@ class Recovery(Settings):
 class Subtask(Settings):
     name: Name
     modality: Modality
-    object: Name
-    # What SAM 3 looks for. Without it, the object's name.
-    prompt: str | None = Field(default=None, min_length=1, max_length=120)
+    objects: Annotated[tuple[Name, ...], ONE_OR_MORE] = Field(
+        default=(), max_length=MAX_OBJECTS, validation_alias=AliasChoices("object", "objects")
+    )
+    # What SAM 3 looks for, by object if there are several. Without it, the object's name.
+    prompt: Words | dict[Name, Words] | None = None
     vision: Vision = "mask"
     time_limit_s: float = Field(default=30, gt=0, le=600)
     steering: Steering = Steering()
     recovery: Recovery = Recovery()
+
+    @model_validator(mode="after")
+    def _objects_are_fit(self) -> Self:
+        require_unique(list(self.objects), "object")
+        if DEMONSTRATOR in self.objects:
+            raise ValueError(f"{DEMONSTRATOR} means the person; give the object another name")
+        if self.uses_masks and not self.objects:
+            raise ValueError("name the object that the masks cover, or set `vision: raw`")
+        if isinstance(self.prompt, str) and len(self.objects) != 1:
+            raise ValueError("give each object its prompt, as in `prompt: {cup: red cup}`")
+        if unknown := set(self.prompts) - set(self.objects):
+            raise ValueError(f"prompt names {sorted(unknown)}, which object does not list")
+        return self
+
+    @property
+    def prompts(self) -> dict[str, str]:
+        """The words given, by object."""
+        return {self.objects[0]: self.prompt} if isinstance(self.prompt, str) else self.prompt or {}
 
     @property
     def uses_masks(self) -> bool:
@@ -62,23 +93,29 @@ class Subtask(Settings):
 class Task(Settings):
     name: Name
     robot: str
-    scene: Annotated[Name | None, ANY_CASE] = None
+    # A scene of the twin, by its name or as `module:Class`; or else a Gymnasium environment.
+    scene: str | None = None
+    environment: OwnPlugin | None = None
     subtasks: tuple[Subtask, ...] = Field(min_length=1, max_length=32)
 
     @model_validator(mode="after")
     def _names_are_unique(self) -> Self:
         require_unique([subtask.name for subtask in self.subtasks], "sub-task")
-        for subtask in self.subtasks:
-            if subtask.object == DEMONSTRATOR:
-                raise ValueError(f"{DEMONSTRATOR} means the person; give the object another name")
-            if subtask.prompt not in (None, self.prompts[subtask.object]):
-                raise ValueError(f"the object {subtask.object} has two prompts; keep one")
+        if self.scene and self.environment:
+            raise ValueError("give a scene or an environment, not both")
+        for name, words in (pair for s in self.subtasks for pair in s.prompts.items()):
+            if words != self.prompts[name]:
+                raise ValueError(f"the object {name} has two prompts; keep one")
         return self
+
+    @property
+    def names_own_code(self) -> bool:
+        return ":" in (self.scene or "") or self.environment is not None
 
     @property
     def objects(self) -> list[str]:
         """In order of first use."""
-        return list(dict.fromkeys(subtask.object for subtask in self.subtasks))
+        return list(dict.fromkeys(name for subtask in self.subtasks for name in subtask.objects))
 
     @property
     def labelled_objects(self) -> list[str]:
@@ -88,12 +125,14 @@ class Task(Settings):
     @property
     def masked_objects(self) -> list[str]:
         """Those whose masks some policy needs."""
-        return list(dict.fromkeys(s.object for s in self.subtasks if s.uses_masks))
+        return list(
+            dict.fromkeys(name for s in self.subtasks if s.uses_masks for name in s.objects)
+        )
 
     @property
     def prompts(self) -> dict[str, str]:
         """The words for each object."""
-        given = {subtask.object: subtask.prompt for subtask in self.subtasks if subtask.prompt}
+        given = {name: words for s in self.subtasks for name, words in s.prompts.items()}
         given[DEMONSTRATOR] = "a person's hand and arm"
         return {name: given.get(name) or name.replace("_", " ") for name in self.labelled_objects}
 
@@ -103,3 +142,11 @@ class Task(Settings):
                 return subtask
         known = ", ".join(subtask.name for subtask in self.subtasks)
         raise SkillWeaveError(f"Task {self.name} has no sub-task {name!r}. Choose from: {known}.")
+
+
+def load_task_file(path: Path) -> Task:
+    """The classes that it names may then be imported from its folder."""
+    task = load_yaml(path, Task)
+    if task.names_own_code:
+        search_beside(path)
+    return task

@@ -24,7 +24,7 @@ class Limiter:
         self._max_change = period * robot.per_joint(
             robot.arm.max_acceleration, robot.hand.max_acceleration
         )
-        self._box = np.array([robot.workspace.lower, robot.workspace.upper])
+        self._box = robot.workspace_corners
         self._kinematics = Kinematics(robot)
 
     @property

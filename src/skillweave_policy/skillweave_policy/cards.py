@@ -126,9 +126,11 @@ class PolicyCard(Card):
     def load_for(cls, subtask: Subtask, policies: Path, robot: Robot) -> Self:
         card = cls.load(policies / subtask.name, robot)
         for key in ("object", "vision"):
-            if getattr(card, key) != getattr(subtask, key):
+            if getattr(card, key) != (
+                wanted := subtask.objects[0] if key == "object" else subtask.vision
+            ):
                 raise SkillWeaveError(
                     f"The {subtask.name} policy was trained with {key} {getattr(card, key)}, but "
-                    f"the task file has {getattr(subtask, key)}. Run `skillweave train` again."
+                    f"the task file has {wanted}. Run `skillweave train` again."
                 )
         return card

@@ -5,7 +5,8 @@ from collections import deque
 import numpy as np
 
 from skillweave_core.arrays import Floats
-from skillweave_core.frames import Frame, idle_motion
+from skillweave_core.frames import Frame
+from skillweave_core.motion import idle_motion
 from skillweave_core.robot import Robot
 from skillweave_core.task import Subtask
 from skillweave_policy.inputs import whereabouts
@@ -36,7 +37,7 @@ class Attempt:
     def trouble(self, now: float) -> Outcome | None:
         name, limits = self._subtask.name, self._subtask.recovery
         if now - self._seen_at > limits.lost_s:
-            cause = f"no camera has seen the {self._subtask.object} for {limits.lost_s:g} s"
+            cause = f"no camera has seen the {self._subtask.objects[0]} for {limits.lost_s:g} s"
             return Outcome(Code.OBJECT_LOST, f"{name} lost its object: {cause}.")
         if now - self._moved_at > limits.stall_s:
             cause = f"the robot has hardly moved for {limits.stall_s:g} s"
@@ -48,7 +49,7 @@ class Attempt:
         return np.array(self._trail)[::-1]
 
     def _shows_object(self, frame: Frame) -> bool:
-        masks = frame.masks[self._subtask.object]
+        masks = frame.masks[self._subtask.objects[0]]
         return bool(np.isfinite(whereabouts(masks, list(masks)).reshape(-1, 3)[:, 0]).any())
 
 

@@ -99,7 +99,7 @@ class Sequencer:
             stamp=frame.stamp,
             # As small as the policy takes them, since they may have to cross a network.
             images={name: resized(image, card.image_size) for name, image in frame.images.items()},
-            masks=frame.masks[subtask.object] if subtask.uses_masks else {},
+            masks=frame.masks[subtask.objects[0]] if subtask.uses_masks else {},
             joints=frame.joints,
             committed=self._path.at(self._ticks_after(frame.stamp, card.timing.committed_ticks)),
             candidates=subtask.steering.candidates if self._is_steering else 1,

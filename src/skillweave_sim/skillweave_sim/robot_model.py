@@ -132,7 +132,7 @@ def _add_arm(spec: mujoco.MjSpec, robot: Robot) -> None:
         # The arm's controller carries the arm and its payload, within the same torque limit.
         joint.actgravcomp, joint.actfrcrange = True, (-limit, limit)
         add_servo(spec, name, name, stiffness, ARM_SERVO_LAG_S * stiffness, limit)
-    for link in [*ARM_INERTIA, robot.hand.mount.link]:
+    for link in [*ARM_INERTIA, robot.mount.link]:
         spec.body(link).gravcomp = 1
 
 

@@ -39,7 +39,7 @@ def add_room(spec: mujoco.MjSpec, robot: Robot) -> None:
 
     _add_camera(world, "external", eye=(0.98, 0.06, 0.33), focus=(0.44, 0.06, 0.1), fovy=60)
     # On a bracket beside the thumb, looking across the inside of the palm.
-    palm = spec.body(robot.hand.mount.link)
+    palm = spec.body(robot.mount.link)
     _add_camera(palm, "wrist", eye=(-0.045, 0.115, -0.06), focus=(-0.045, 0, -0.15), fovy=85)
 
 

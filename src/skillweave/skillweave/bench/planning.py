@@ -13,8 +13,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from skillweave.bench.peer import Peer
 from skillweave.bench.rows import Row
+from skillweave.evaluation.rollout import Models
 from skillweave.project import Project, load_preset
-from skillweave.rollout import Models
 from skillweave_core.frames import Frame
 from skillweave_policy.cards import PolicyCard
 from skillweave_policy.engines import assembled
@@ -89,7 +89,7 @@ def shipped_plan_timer(project: Project) -> Timer:
         images, joints, commands = scenes[0]
         frame = Frame(0, images, joints, commands, models.masks(images))
         committed = np.tile(commands, (stage.card.timing.committed_ticks, 1))
-        masks = frame.masks[subtask.object]
+        masks = frame.masks[subtask.objects[0]]
         request = PlanRequest(subtask.name, 0, images, masks, joints, committed, CANDIDATES, 0)
         stage.scores(frame, models.plan(request).chunks, robot)
 

@@ -12,11 +12,11 @@ from skillweave.bench.peer import Peer
 from skillweave.bench.rows import Row
 from skillweave.bench.workload import first_subtask, run_on, source_of
 from skillweave.project import Project
-from skillweave.workers import in_parallel
 from skillweave_core.bags import open_bag
 from skillweave_core.episode import BAG_MESSAGES, deserialise
 from skillweave_core.episode_writer import writing_episode
 from skillweave_core.messages import IMAGE, decode_image
+from skillweave_core.workers import in_parallel
 from skillweave_policy.training.dataset import Dataset
 
 EPISODES, CAMERA_SIZE = 100, (640, 480)

@@ -11,9 +11,9 @@ from skillweave.bench.peer import Peer
 from skillweave.bench.planning import SMALL_LEROBOT
 from skillweave.bench.rows import Row
 from skillweave.bench.workload import first_subtask, run_on
-from skillweave.evaluation import measure
+from skillweave.evaluation.results import interval
+from skillweave.evaluation.success import measure
 from skillweave.project import Project, load_preset
-from skillweave.results import interval
 from skillweave_core.targets import JointTargets
 from skillweave_core.task import Subtask
 from skillweave_policy.storage import best_device, fastest_dtype

@@ -130,8 +130,8 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Report the topics, rates, gaps, skew, outliers and hand-offs of any bag or data set."""
-    from skillweave.inspection import describe, inspect
     from skillweave.project import shipped
+    from skillweave_collect.inspection import describe, inspect
 
     own_task = task or next(
         (name for name in shipped("tasks") if name == path.resolve().name), None
@@ -181,7 +181,7 @@ def mjcf(file: Path, robot: RobotName = "xarm7_leap") -> None:
 @export.command()
 def lerobot(task: TaskName, folder: Path, only: Only = None, data: Data = DEFAULT_DATA) -> None:
     """Write the episodes as a LeRobot data set, in a new folder."""
-    from skillweave.lerobot_export import export_lerobot
+    from skillweave_collect.lerobot.export import export_lerobot
 
     project = open_project(task, data)
     export_lerobot(project, project.subtasks(only), folder)

@@ -89,10 +89,13 @@ def train(
         outdated = f"The masks of {len(due)} episodes are missing or older than their prompts."
         raise SkillWeaveError(f"{outdated} Run `skillweave label`.")
 
-    from skillweave_policy.training import team
+    from skillweave_policy.training import distributed
     from skillweave_policy.training.task import TaskTrainer
 
-    with team.joined(), project.folder.locked() if team.is_leader() else nullcontext():
+    with (
+        distributed.joined(),
+        project.folder.locked() if distributed.is_leader() else nullcontext(),
+    ):
         TaskTrainer(project.task, project.robot, project.folder, settings, seed).train(subtasks)
     print(f"Policies: {project.folder.policies}", file=sys.stderr)
 
@@ -109,7 +112,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Measure success in the twin, for each sub-task and end to end."""
-    from skillweave.evaluation import describe, evaluate
+    from skillweave.evaluation.success import describe, evaluate
 
     project = open_project(task, data)
     policies = project.policies(bundled)
@@ -128,7 +131,7 @@ def compare(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Compare vision modes and ways of chaining in the twin, from nothing. It resumes."""
-    from skillweave.comparison import Comparison
+    from skillweave.evaluation.comparison import Comparison
     from skillweave.project import load_preset
 
     project, settings = open_project(task, data), load_preset(preset)

@@ -73,7 +73,7 @@ def serve(review: Review, live: Live | None, port: int) -> None:
                 "task": task.name,
                 "objects": legend(task.labelled_objects),
                 "cameras": list(robot.cameras),
-                "workspace": robot.workspace.model_dump(),
+                "workspace": robot.workspace and robot.workspace.model_dump(),
                 "is_live": live is not None,
             }
         )

@@ -140,7 +140,9 @@ def collection_graph(
     nodes = backend.nodes(project, seed=0)
     if backend.name != "real":
         nodes.append(
-            task_node(project, "stagehand", "skillweave.graph.stagehand", backend=backend.name)
+            task_node(
+                project, "scene_setter", "skillweave.graph.scene_setter", backend=backend.name
+            )
         )
     if mode == "teleop" or backend.name != "real":
         nodes += _teleoperation(project, teleop, leads_twin=mode != "teleop", takes_over=False)

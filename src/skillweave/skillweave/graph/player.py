@@ -8,8 +8,8 @@ from pathlib import Path
 from skillweave_msgs.msg import RobotStatus
 from trajectory_msgs.msg import JointTrajectory
 
-from skillweave.graph.stage import Stage
-from skillweave.replay import Observations, commanded_path
+from skillweave.graph.preparation import Preparation
+from skillweave_collect.replay import Observations, commanded_path
 from skillweave_core.bags import open_bag
 from skillweave_core.episode import Episode
 from skillweave_core.errors import SkillWeaveError
@@ -56,15 +56,17 @@ class PlayerNode(TaskNode):
         self.pause(HEARTBEAT_S)
 
     def _move(self, path: JointTargets) -> None:
-        stage, statuses = Stage(self), deque[Message](maxlen=1)
+        preparation, statuses = Preparation(self), deque[Message](maxlen=1)
         targets = self.create_publisher(JointTrajectory, self.robot.topics.joint_targets, 1)
         self.create_subscription(RobotStatus, names.ROBOT_STATUS, lambda m: statuses.append(m), 1)
         self.every(HEARTBEAT_S / 4, lambda: None)  # so that a short pause ends on time
-        self.wait(lambda: statuses and stage.is_ready(), "the graph to start", START_UP_S)
+        self.wait(lambda: statuses and preparation.is_ready(), "the graph to start", START_UP_S)
         subtasks = [subtask.name for subtask in self.task.subtasks]
-        stage.prepare(own if (own := self._bag.parent.name) in subtasks else subtasks[0], seed=0)
+        preparation.prepare(
+            own if (own := self._bag.parent.name) in subtasks else subtasks[0], seed=0
+        )
         print("Moving slowly to the bag's first pose.", flush=True)
-        stage.command("move", joints=path.positions[0].tolist())
+        preparation.command("move", joints=path.positions[0].tolist())
         self.pause(DISCOVERY_S)
         self.wait(lambda: statuses[0].state != RobotStatus.MOVING_TO_POSE, "the move", math.inf)
 

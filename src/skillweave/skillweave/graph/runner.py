@@ -12,11 +12,11 @@ from skillweave_msgs.action import ExecuteTask
 from skillweave_msgs.msg import SteeringState, TaskStatus
 from skillweave_msgs.srv import JudgeSubtask
 
+from skillweave.evaluation.results import Rollout, run_summary, verdict
 from skillweave.graph.description import READY, RESULTS_FILE
-from skillweave.graph.stage import SETTLE_S, Stage
+from skillweave.graph.preparation import SETTLE_S, Preparation
 from skillweave.report.page import write_report
 from skillweave.report.video import shrunk
-from skillweave.results import Rollout, run_summary, verdict
 from skillweave_collect.take import Take
 from skillweave_core.bags import Record
 from skillweave_core.episode import deserialise
@@ -40,8 +40,8 @@ class RunnerNode(TaskNode):
         self._steering = self.setting("steering", bool)
         self._action = ActionClient(self, ExecuteTask, names.EXECUTE_TASK)
         self._judge = self.create_client(JudgeSubtask, names.JUDGE_SUBTASK)
-        self._stage = Stage(self)
-        self._has_twin = self._stage.has_twin
+        self._preparation = Preparation(self)
+        self._has_twin = self._preparation.has_twin
         self._take: Take | None = None
         self._frames: list[Frame] = []
         self._decisions: list[Decision] = []
@@ -74,10 +74,10 @@ class RunnerNode(TaskNode):
 
     def _graph_is_ready(self) -> bool:
         can_judge = self._judge.service_is_ready() or not self._has_twin
-        return bool(can_judge and self._stage.is_ready() and self._action.server_is_ready())
+        return bool(can_judge and self._preparation.is_ready() and self._action.server_is_ready())
 
     def _roll_out(self, seed: int) -> Rollout:
-        self._stage.prepare(self.task.subtasks[0].name, seed)
+        self._preparation.prepare(self.task.subtasks[0].name, seed)
         print(f"Running {self.task.name} with seed {seed}", flush=True)
         self._frames, self._decisions, self._achieved = [], [], {}
         self._taken_over = False

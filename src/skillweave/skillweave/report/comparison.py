@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from skillweave.evaluation.results import commonest_first, interval
 from skillweave.project import Project
-from skillweave.results import commonest_first, interval
 from skillweave_policy.preset import Preset
 
 JSON_KEYS = "setting", "method", "rate", "interval", "efficiency", "against_naive", "failures"

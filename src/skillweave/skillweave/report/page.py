@@ -8,10 +8,10 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from skillweave.report.templates import write_page
+from skillweave.evaluation.results import Rollout, latency_ms, verdict
 from skillweave.report.video import encode_video
-from skillweave.results import Rollout, latency_ms, verdict
 from skillweave_core.frames import Frame
+from skillweave_core.pages import write_page
 from skillweave_core.robot import Robot
 from skillweave_core.task import Task
 from skillweave_policy.outcomes import Decision
@@ -39,7 +39,7 @@ def write_report(
     video = encode_video(task, frames, rollout.decisions) if has_video else b""
     write_page(
         path,
-        "page.html.jinja",
+        Path(__file__).with_name("page.html.jinja"),
         task=task,
         cameras=list(robot.cameras),
         rollout=rollout,

@@ -36,7 +36,7 @@ def shrunk(frame: Frame) -> Frame:
 
 def overlaid(task: Task, frame: Frame, decision: Decision) -> Pixels:
     """One row of tiles. The attention is that of the latest plan."""
-    masks = frame.masks.get(task.subtask(decision.subtask).object, {})
+    masks = frame.masks.get(task.subtask(decision.subtask).objects[0], {})
     tiles = []
     for camera, image in frame.images.items():
         picture = _enlarged(image)

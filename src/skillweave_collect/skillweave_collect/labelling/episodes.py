@@ -25,7 +25,7 @@ def label_episode(
         objects = [*task.objects, DEMONSTRATOR]  # who costs nothing there, and may be wanted later
         labelled = segmenter(episode, objects)
     else:
-        handled = task.subtask(episode.parent.name).object
+        handled = task.subtask(episode.parent.name).objects[0]
         labelled = doubting(segmenter(episode, objects), objects, handled, doubts)
     identity = episode_identity(episode, robot)
     write_masks(folder.masks(episode), identity, objects, labelled, recipe, doubts)

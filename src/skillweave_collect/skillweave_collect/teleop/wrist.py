@@ -24,7 +24,7 @@ class WristMover:
         self._robot = robot
         self._arm = robot.arm_slice
         self._kinematics = Kinematics(robot)
-        self._box = np.array([robot.workspace.lower, robot.workspace.upper])
+        self._box = robot.workspace_corners
         tool = self._kinematics.tool_pose(robot.home)
         tips = self._kinematics.outer_points(robot.home)[1:].mean(axis=0)
         self._pivot = tool.rotation.T @ (tips - tool.position)

@@ -36,7 +36,7 @@ from skillweave_core.ros.discovery import (
     peer_environment,
 )
 from skillweave_core.settings import load_yaml
-from skillweave_core.task import Task
+from skillweave_core.task import load_task_file
 
 T = TypeVar("T")
 WAKE_UP_S = 0.1
@@ -65,7 +65,7 @@ class TaskNode(Node):
         )
         # Cheaper than a timeout, for which rclpy makes a new timer at every spin.
         self.every(WAKE_UP_S, lambda: None)
-        self.task = load_yaml(Path(self.setting("task_file", str)), Task)
+        self.task = load_task_file(Path(self.setting("task_file", str)))
         self.robot = load_yaml(Path(self.setting("robot_file", str)), Robot)
 
     def setting(self, name: str, kind: Callable[[Any], T]) -> T:

@@ -15,9 +15,10 @@ from skillweave_core.bags import open_bag, storage_files
 from skillweave_core.episode import CORRECTION, Episode, episode_identity
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder, content_digest, fingerprint, staged
-from skillweave_core.frames import Frame, idle_motion
+from skillweave_core.frames import Frame
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.masks import EpisodeMasks
+from skillweave_core.motion import idle_motion
 from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
 from skillweave_core.task import DEMONSTRATOR

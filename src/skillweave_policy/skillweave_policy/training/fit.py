@@ -15,7 +15,7 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import staged
 from skillweave_policy.preset import Budget
 from skillweave_policy.storage import fastest_dtype
-from skillweave_policy.training import team
+from skillweave_policy.training import distributed
 
 CHECKPOINT_INTERVAL_S = 20.0
 WARM_UP_SHARE = 0.05
@@ -70,11 +70,11 @@ def fit(
 
     saved_at, average = time.monotonic(), None
     first = schedule.last_epoch
-    batch_loss = team.with_shared_gradients(network, batch_loss)
-    steps, is_quiet = range(first, budget.steps), not team.is_leader()
+    batch_loss = distributed.with_shared_gradients(network, batch_loss)
+    steps, is_quiet = range(first, budget.steps), not distributed.is_leader()
     progress = tqdm(steps, title, budget.steps, initial=first, unit="step", disable=is_quiet)
     for step in progress:
-        torch.manual_seed(seed * 2**24 + step * team.size() + team.rank())
+        torch.manual_seed(seed * 2**24 + step * distributed.world_size() + distributed.rank())
         with mixed_precision(device):
             loss = batch_loss()
         if not math.isfinite(value := loss.item()):
@@ -87,7 +87,7 @@ def fit(
         average = value if average is None else 0.98 * average + 0.02 * value
         progress.set_postfix(loss=f"{average:.4f}", refresh=False)
         is_due = time.monotonic() - saved_at > CHECKPOINT_INTERVAL_S or step == budget.steps - 1
-        if is_due and team.is_leader():
+        if is_due and distributed.is_leader():
             with staged(checkpoint) as draft:
                 torch.save({name: part.state_dict() for name, part in parts.items()}, draft)
             saved_at = time.monotonic()

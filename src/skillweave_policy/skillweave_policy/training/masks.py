@@ -12,7 +12,7 @@ from skillweave_policy.cards import MaskPredictorCard
 from skillweave_policy.models.mask_unet import MaskNetwork
 from skillweave_policy.preset import Budget
 from skillweave_policy.storage import best_device
-from skillweave_policy.training import team
+from skillweave_policy.training import distributed
 from skillweave_policy.training.augment import in_another_room, relit, shifted
 from skillweave_policy.training.dataset import Dataset
 from skillweave_policy.training.fit import fit
@@ -27,7 +27,7 @@ def train_mask_network(
     network = MaskNetwork(card).to(device)
 
     def view_loss(view: int) -> Tensor:
-        share = -(-team.share_of(budget.batch) // len(datasets))
+        share = -(-distributed.share_of(budget.batch) // len(datasets))
         drawn = [(data, torch.randint(len(data), (share,)).numpy()) for data in datasets]
         images = np.concatenate([data.images[rows, view] for data, rows in drawn])
         labels = np.concatenate([data.masks[rows, :, view] for data, rows in drawn])

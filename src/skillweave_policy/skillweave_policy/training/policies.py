@@ -16,7 +16,7 @@ from skillweave_policy.models.vision import attention_loss, mask_geometry
 from skillweave_policy.planning import FAR_FROM_END_S
 from skillweave_policy.preset import Budget, Training
 from skillweave_policy.storage import best_device
-from skillweave_policy.training import team
+from skillweave_policy.training import distributed
 from skillweave_policy.training.augment import painted_outside, relit, shifted
 from skillweave_policy.training.dataset import Dataset, Pictures
 from skillweave_policy.training.fit import fit, mixed_precision
@@ -67,7 +67,7 @@ class PolicyTrainer:
 
     def _train_whole(self, budget: Budget, checkpoint: Path, seed: int) -> None:
         def batch_loss() -> Tensor:
-            rows = torch.randint(len(self._data), (team.share_of(budget.batch),))
+            rows = torch.randint(len(self._data), (distributed.share_of(budget.batch),))
             visual, geometry, misplaced_attention = self._look(rows)
             action_loss = self._action_loss(rows, visual, geometry, NOISE_DRAWS)
             return action_loss + ATTENTION_WEIGHT * misplaced_attention
@@ -76,7 +76,7 @@ class PolicyTrainer:
 
     def _refine(self, features: list[Tensor], budget: Budget, checkpoint: Path, seed: int) -> None:
         def batch_loss() -> Tensor:
-            picks = torch.randint(len(features[0]), (team.share_of(budget.batch),))
+            picks = torch.randint(len(features[0]), (distributed.share_of(budget.batch),))
             rows, visual, geometry = (column[picks] for column in features)
             # Stored features no longer vary, and could be learnt by heart.
             visual = visual + VISUAL_NOISE * spread * torch.randn_like(visual)
@@ -88,9 +88,11 @@ class PolicyTrainer:
     @torch.no_grad()
     def _stored_features(self, most: int) -> list[Tensor]:
         """This process's rows, each twice at most, with their features and mask geometry."""
-        rows = torch.randperm(len(self._data)).repeat(2)[:most][team.rank() :: team.size()]
+        rows = torch.randperm(len(self._data)).repeat(2)[:most][
+            distributed.rank() :: distributed.world_size()
+        ]
         with mixed_precision(self._device):
-            title, is_quiet = f"encode {self._card.subtask}", not team.is_leader()
+            title, is_quiet = f"encode {self._card.subtask}", not distributed.is_leader()
             batches = tqdm(rows.split(FEATURE_BATCH), title, unit="batch", disable=is_quiet)
             visual, geometry, _ = zip(*map(self._look, batches), strict=True)
         return [rows, torch.cat(visual), torch.cat(geometry)]

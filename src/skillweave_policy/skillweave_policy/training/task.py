@@ -21,7 +21,7 @@ from skillweave_policy.models.mask_unet import MaskNetwork
 from skillweave_policy.models.programs import programs_for
 from skillweave_policy.preset import Preset
 from skillweave_policy.storage import best_device, load_weights, save_card, save_model
-from skillweave_policy.training import team
+from skillweave_policy.training import distributed
 from skillweave_policy.training.dataset import Dataset, DatasetSource
 from skillweave_policy.training.masks import train_mask_network
 from skillweave_policy.training.policies import PolicyTrainer
@@ -51,15 +51,15 @@ class TaskTrainer:
         for subtask in subtasks:
             self._train_policy(subtask, predictor if subtask.uses_masks else None)
         finished, self._finished = self._finished, {}
-        if finished and team.is_leader():
+        if finished and distributed.is_leader():
             self._install(finished)
-        team.wait_for_all()
+        distributed.wait_for_all()
 
     def _train_mask_predictor(self) -> MaskNetwork:
         settings = self._preset.mask_predictor
         # The labels belong to the pictures as they were recorded.
         sources = [replace(self._source(s), is_inpainted=False) for s in self._task.subtasks]
-        with team.leader_first():
+        with distributed.leader_first():
             contents = [source.fingerprint() for source in sources]
         card = MaskPredictorCard(
             fingerprint=fingerprint([], contents, settings, self._seed),
@@ -70,7 +70,7 @@ class TaskTrainer:
         )
 
         def train(work: Path) -> nn.Module:
-            with team.leader_first():
+            with distributed.leader_first():
                 datasets = [source.load() for source in sources]
             return train_mask_network(card, datasets, settings.training, work, self._seed)
 
@@ -79,13 +79,13 @@ class TaskTrainer:
 
     def _train_policy(self, subtask: Subtask, predictor: MaskNetwork | None) -> None:
         preset, source = self._preset, self._source(subtask)
-        with team.leader_first():
+        with distributed.leader_first():
             data = source.load()
         if data.is_start.sum() < 2:
             raise SkillWeaveError(f"{subtask.name} needs two episodes that are not corrections.")
         ingredients = (
             (source.fingerprint(), predictor and predictor.card.fingerprint),
-            (subtask.modality, subtask.object, subtask.vision),
+            (subtask.modality, subtask.objects[0], subtask.vision),
             (preset.model, preset.training, self._seed),
         )
         card = PolicyCard(
@@ -93,7 +93,7 @@ class TaskTrainer:
             embodiment=Embodiment.of(self._robot),
             image_size=preset.image_size,
             subtask=subtask.name,
-            object=subtask.object,
+            object=subtask.objects[0],
             vision=subtask.vision,
             model=preset.model,
             timing=preset.timing,
@@ -119,9 +119,9 @@ class TaskTrainer:
             except torch.OutOfMemoryError as error:
                 advice = "The GPU's memory is full. Lower the preset's batch."
                 raise SkillWeaveError(advice) from error
-            if team.is_leader():
+            if distributed.is_leader():
                 save_model(finished, card, network)
-            team.wait_for_all()
+            distributed.wait_for_all()
         return finished
 
     def _holds(self, folder: Path, card: Card) -> bool:
@@ -132,7 +132,7 @@ class TaskTrainer:
         except SkillWeaveError:
             return False
         if (
-            saved != card and team.is_leader()
+            saved != card and distributed.is_leader()
         ):  # what it says of the demonstrations needs no training
             save_card(folder, card)
         return True

@@ -12,15 +12,16 @@ SCENES: dict[str | None, type[Scene]] = {"cube": CubeScene, "kettle": KettleScen
 
 def scene_for(task: Task) -> type[Scene]:
     """The task's scene, provided that it has each sub-task and object that the task names."""
-    if task.scene not in SCENES:
+    if (name := task.scene and task.scene.lower()) not in SCENES:
         raise SkillWeaveError(
             f"Task {task.name} has no scene in the twin. Set `scene` to one of {list(SCENES)}."
         )
-    scene = SCENES[task.scene]
+    scene = SCENES[name]
     for subtask in task.subtasks:
-        if subtask.name not in scene.subtasks or subtask.object not in scene.objects:
+        if subtask.name not in scene.subtasks or not set(subtask.objects) <= set(scene.objects):
             raise SkillWeaveError(
-                f"Scene {task.scene} has no sub-task {subtask.name} with object {subtask.object}. "
+                f"Scene {task.scene} has no sub-task {subtask.name} with object "
+                f"{', '.join(subtask.objects)}. "
                 f"Use the sub-tasks {list(scene.subtasks)} and objects {list(scene.objects)}."
             )
     return scene

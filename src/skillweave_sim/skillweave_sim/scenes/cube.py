@@ -42,7 +42,7 @@ class CubeScene(Scene):
         super().__init__(robot, model, data)
         self.grip = Grip(self.kinematics, people.GRIP_POINT)
         self._cube = data.joint("cube")
-        self._palm = data.body(robot.hand.mount.link)
+        self._palm = data.body(robot.mount.link)
         self.turned = 0.0
         self._lifted = self._dropped = False
         self._last_attitude: Floats | None = None
@@ -111,7 +111,7 @@ class CubeScene(Scene):
         fingers = people.OPEN + rng.normal(0, 0.03, len(people.OPEN))
         pose = people.PALM_UP + rng.normal(0, (0.015, 0.015, 0.01, 0.03, 0.03, 0.025))
         joints = self.grip.solve(np.append(people.PALM_UP_ARM, fingers), pose, iterations=30)
-        tool, mount = self.kinematics.tool_pose(joints), self.robot.hand.mount
+        tool, mount = self.kinematics.tool_pose(joints), self.robot.mount
         palm = Rotation.from_matrix(tool.rotation) * Rotation.from_quat(
             mount.quat, scalar_first=True
         )

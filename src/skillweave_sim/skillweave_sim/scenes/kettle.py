@@ -90,7 +90,7 @@ class KettleScene(Scene):
             at_rest = np.linalg.norm(self._kettle_velocity[:3]) < AT_REST
             touched = any(self.touching(part, self.robot.base_link) for part in parts.BODIES)
             return bool(stands and at_rest and not touched)
-        by_handle = self.touching("handle", self.robot.hand.mount.link)
+        by_handle = self.touching("handle", self.robot.mount.link)
         held = by_handle and self.kettle[2] > LIFTED and tilt < HELD_TILT
         if subtask == "open_lid":
             return bool(held and self._lid[0] > OPEN_ENOUGH)

@@ -68,7 +68,7 @@ class NutScene(Scene):
             offset = self.grip.pose(self.joints)[:3] - self.nut
             in_line = np.linalg.norm(offset[:2]) < OVER_RADIUS
             return bool(in_line and OVER_HEIGHT[0] < offset[2] < OVER_HEIGHT[1])
-        in_hand = self.touching("nut", self.robot.hand.mount.link)
+        in_hand = self.touching("nut", self.robot.mount.link)
         if subtask == "unscrew":
             clear_of_bolt = self.nut[2] - parts.NUT_HEIGHT / 2 > parts.BOLT_TOP
             return bool(not self.threaded and clear_of_bolt and in_hand)

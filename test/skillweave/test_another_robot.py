@@ -3,12 +3,12 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
+from paths import DATA, SUPPORT
 from recordings import streams, write_bag, write_video
 from rig import Rig
 from skillweave.project import Project
@@ -17,8 +17,7 @@ from skillweave_core.episode import read_frames
 
 pytestmark = pytest.mark.realtime
 
-HERE = Path(__file__).parent
-ROBOT, TINY = HERE / "data" / "six_joints.yaml", HERE / "data" / "tiny.yaml"
+ROBOT, TINY = DATA / "six_joints.yaml", DATA / "tiny.yaml"
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +39,7 @@ def trained(isolated, tmp_path_factory):
         label_episode(episode, project.task, project.robot, project.folder, bright_parts, "twin")
     torchrun = ("-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1")
     train = ("train", project.task_file, "--preset", TINY, "--data", root)
-    isolated(*torchrun, HERE / "watched_trainer.py", *train)
+    isolated(*torchrun, SUPPORT / "watched_trainer.py", *train)
     return project
 
 

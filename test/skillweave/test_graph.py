@@ -14,10 +14,10 @@ from skillweave_msgs.action import ExecuteTask
 from skillweave_msgs.srv import JudgeSubtask, PlanChunks, ResetTwin, TakeOver
 
 from graph_client import client_of
+from skillweave.evaluation.rollout import Models, roll_out
 from skillweave.graph.backends import Backend
 from skillweave.graph.description import Devices, execution_graph
 from skillweave.project import load_preset
-from skillweave.rollout import Models, roll_out
 from skillweave_core.drawing import COLOURS
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.ros import names

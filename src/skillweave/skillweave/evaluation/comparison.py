@@ -12,7 +12,7 @@ import skillweave_hw
 import skillweave_policy
 import skillweave_sim
 from skillweave.demonstrations import collect
-from skillweave.evaluation import composition_efficiency, first_failure, measure
+from skillweave.evaluation.success import composition_efficiency, first_failure, measure
 from skillweave.labelling import Labeller
 from skillweave.project import Project
 from skillweave.report.comparison import Row, write_comparison

@@ -7,13 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from skillweave.evaluation.results import Rollout, commonest_first, interval
+from skillweave.evaluation.rollout import Models, roll_out
 from skillweave.project import Project
-from skillweave.results import Rollout, commonest_first, interval
-from skillweave.rollout import Models, roll_out
-from skillweave.workers import in_parallel, worker_twin
 from skillweave_core.task import Subtask
+from skillweave_core.workers import in_parallel
 from skillweave_policy.outcomes import Code
 from skillweave_sim.scenes import scene_for
+from skillweave_sim.shared_twin import shared_twin
 
 _models: dict[Path, Models] = {}
 
@@ -90,7 +91,7 @@ def _episode(
 ) -> list[Rollout]:
     if policies not in _models:
         _models[policies] = Models(project, policies)
-    twin, cameras = worker_twin(project.robot, scene_for(project.task), changed_room)
+    twin, cameras = shared_twin(project.robot, scene_for(project.task), changed_room)
     rollouts = [
         roll_out(twin, cameras, _models[policies], chain, steering, seed) for chain in chains
     ]

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from skillweave.workers import in_parallel
 from skillweave_core.bags import Bag, is_bag, open_bag
 from skillweave_core.episode import CORRECTION, Episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
 from skillweave_core.streams import StreamWatch, problems
 from skillweave_core.topic_map import TOPIC_MAP_FILE
+from skillweave_core.workers import in_parallel
 
 MAX_DEPTH = 4  # from a data folder down to its episodes
 NOT_IN_USE = {

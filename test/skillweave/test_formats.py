@@ -10,10 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from paths import DATA
 from recordings import EPOCH, angles, picture
+from skillweave.evaluation.rollout import Models
 from skillweave.labelling import Labeller
 from skillweave.project import Project, find_config
-from skillweave.rollout import Models
 from skillweave_collect.labelling.episodes import label_episode
 from skillweave_core.episode import read_frames
 from skillweave_core.errors import SkillWeaveError
@@ -27,7 +28,7 @@ from skillweave_policy.planning import PlanRequest
 from skillweave_policy.preset import Preset
 from skillweave_policy.stages import load_stages
 
-STORED = Path(__file__).parent / "data" / "format1"
+STORED = DATA / "format1"
 ODD_VALUES = ["", "[]", "{}", "null", "-1", "0", "1e999", "x", "[[1]]", "*a", "2020-13-45", "? [1]"]
 
 

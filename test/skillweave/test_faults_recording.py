@@ -55,20 +55,20 @@ def test_a_killed_recorder_recovers_its_take(graph):
 def test_without_teleoperation_the_robot_holds(graph, how):
     sitting, saboteur = graph
     sitting.begin()
-    with saboteur.frozen("stagehand"):  # which would set a new scene
+    with saboteur.frozen("scene_setter"):  # which would set a new scene
         with getattr(saboteur, how)("teleop"):
             sitting.client.assert_holds(after_ticks=8)
         assert "source fell silent" in sitting.client.cause_of_stop()
         sitting.client.assert_holds(after_ticks=0)
 
 
-def test_a_take_needs_no_console_or_stagehand(graph):
+def test_a_take_needs_no_console_or_scene_setter(graph):
     sitting, saboteur = graph
     sitting.begin()
-    with saboteur.killed("console"), saboteur.killed("stagehand"):
+    with saboteur.killed("console"), saboteur.killed("scene_setter"):
         sitting.jog(0.3)
         assert sitting.save().code == 0
         sitting.client.command("stop")
         sitting.client.cause_of_stop()
-    # The new stagehand sets a scene, which would end a take that began just then.
+    # The new scene setter sets a scene, which would end a take that began just then.
     sitting.client.until(lambda: sitting.client.status.state == RobotStatus.ENABLED)

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from rosbags.rosbag2 import CompressionFormat, CompressionMode
 
 from recordings import EPOCH, angles, picture, records, streams, write_bag
-from skillweave.inspection import inspect
 from skillweave.project import load_preset
+from skillweave_collect.inspection import inspect
 from skillweave_core.bags import open_bag
 from skillweave_core.episode import BAG_MESSAGES, TYPES, episode_identity, read_frames
 from skillweave_core.episode_writer import writing_episode

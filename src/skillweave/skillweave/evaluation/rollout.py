@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from skillweave.evaluation.results import Rollout
 from skillweave.project import Project
-from skillweave.results import Rollout
 from skillweave_core.arrays import Pixels
 from skillweave_core.files import MASK_PREDICTOR
 from skillweave_core.frames import Frame

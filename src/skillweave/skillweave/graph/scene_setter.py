@@ -5,7 +5,7 @@ import random
 
 from skillweave_msgs.msg import RecorderStatus
 
-from skillweave.graph.stage import Stage
+from skillweave.graph.preparation import Preparation
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.messages import Message
 from skillweave_core.ros import names
@@ -14,23 +14,23 @@ from skillweave_core.ros.node import START_UP_S, TaskNode, run_node
 SEEDS = range(3 * 2**30, 2**32)  # beyond those of any rollout
 
 
-class StagehandNode(TaskNode):
+class SceneSetterNode(TaskNode):
     def __init__(self) -> None:
-        super().__init__("stagehand")
-        self._stage = Stage(self)
+        super().__init__("scene_setter")
+        self._preparation = Preparation(self)
         self._seen: tuple[str, int] | None = None
         self._due: Message | None = None
         self.create_subscription(RecorderStatus, names.RECORDER_STATUS, self._heed, 10)
 
     def work(self) -> None:
-        self.wait(self._stage.is_ready, "the graph to start", START_UP_S)
+        self.wait(self._preparation.is_ready, "the graph to start", START_UP_S)
         while True:
             self.wait(lambda: self._due, "a take to end", math.inf)
             status, self._due = self._due, None
             assert status is not None
             command = "guide" if status.modality == "kinesthetic" else "enable"
             try:
-                self._stage.prepare(status.subtask, random.choice(SEEDS), command)
+                self._preparation.prepare(status.subtask, random.choice(SEEDS), command)
             except SkillWeaveError as error:  # such as a fault that is being rehearsed
                 self.get_logger().warning(f"The scene could not be set. {error}")
 
@@ -43,7 +43,7 @@ class StagehandNode(TaskNode):
 
 
 def main() -> None:
-    run_node(StagehandNode)
+    run_node(SceneSetterNode)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sequencer_bench import Bench
-from skillweave.rollout import Models, roll_out
+from skillweave.evaluation.rollout import Models, roll_out
 from skillweave_core.task import Recovery
 from skillweave_policy.outcomes import Code
 from skillweave_policy.planning import Plan

@@ -60,7 +60,7 @@ class Sitting:
 
     def _has_begun(self):
         client = self.client
-        client.keep(0.8)  # for the stagehand to set the scene
+        client.keep(0.8)  # for the scene setter to set the scene
         if client.status.state != RobotStatus.ENABLED:
             client.command("reset", "enable")
         return client.record("START").code == 0

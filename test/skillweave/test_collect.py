@@ -5,7 +5,6 @@ import socket
 from contextlib import closing, contextmanager
 from ctypes.util import find_library
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -17,6 +16,7 @@ from skillweave_msgs.srv import InjectFault
 
 from fake_devices import button_report, cap_report, landmarks
 from graph_client import client_of
+from paths import DATA, SUPPORT
 from skillweave.graph.backends import Backend
 from skillweave.graph.description import Devices, collection_graph
 from skillweave.labelling import Labeller
@@ -36,8 +36,7 @@ from skillweave_policy.training.task import TaskTrainer
 
 pytestmark = pytest.mark.realtime
 
-HERE = Path(__file__).parent
-TINY = load_preset(str(HERE / "data" / "tiny.yaml"))
+TINY = load_preset(str(DATA / "tiny.yaml"))
 
 
 def new_project(folder, subtask, modality):
@@ -92,7 +91,7 @@ def teleoperated(tmp_path_factory):
         for node in graph(project, Devices(wrist="spacemouse"))
     ]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(HERE), prepend=os.pathsep)
+        patch.setenv("PYTHONPATH", str(SUPPORT), prepend=os.pathsep)
         usb = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         with closing(usb), client_of(robot, nodes) as client:
             assembler, node = FrameAssembler(robot), client.node

@@ -8,8 +8,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skillweave.evaluation.rollout import Models, roll_out
 from skillweave.project import load_preset
-from skillweave.rollout import Models, roll_out
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import resized
 from skillweave_core.kinematics import Kinematics

@@ -1,17 +1,17 @@
 import json
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
+from paths import DATA
 from recordings import streams, write_bag
-from skillweave.comparison import Comparison
+from skillweave.evaluation.comparison import Comparison
+from skillweave.evaluation.results import Rollout
 from skillweave.labelling import Labeller
 from skillweave.project import Project, find_config, load_preset
-from skillweave.results import Rollout
 from skillweave_collect.labelling.prompts import Prompt, Prompts
 from skillweave_core.episode import read_frames
 from skillweave_core.errors import SkillWeaveError
@@ -25,7 +25,7 @@ from skillweave_policy.training.dataset import DatasetSource
 from skillweave_policy.training.policies import PolicyTrainer
 from skillweave_policy.training.task import TaskTrainer
 
-TINY = Path(__file__).parent / "data" / "tiny.yaml"
+TINY = DATA / "tiny.yaml"
 
 
 def pipeline(skillweave, root):

@@ -14,16 +14,10 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.robot import Robot
-from skillweave_sim.cameras import Cameras
-from skillweave_sim.scene import Scene
-from skillweave_sim.twin import Twin
 
 MAX_WORKERS = 8
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-
-_twins: dict[str, tuple[Twin, Cameras]] = {}
 
 
 def in_parallel(
@@ -46,17 +40,6 @@ def in_parallel(
         ) from error
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def worker_twin(
-    robot: Robot, scene: type[Scene], changed_room: bool = False
-) -> tuple[Twin, Cameras]:
-    """This worker's twin, which lasts as long as the process."""
-    key = f"{scene.__name__} {changed_room} {robot.model_dump_json()}"
-    if key not in _twins:
-        twin = Twin(robot, scene, changed_room)
-        _twins[key] = twin, Cameras(twin)
-    return _twins[key]
 
 
 def _prepare_worker() -> None:

@@ -16,7 +16,7 @@ def rank() -> int:
     return distributed.get_rank() if distributed.is_initialized() else 0
 
 
-def size() -> int:
+def world_size() -> int:
     return distributed.get_world_size() if distributed.is_initialized() else 1
 
 
@@ -27,7 +27,7 @@ def is_leader() -> bool:
 
 def share_of(batch: int) -> int:
     """The processes split a batch, so that a preset means the same for any number of them."""
-    return -(-batch // size())
+    return -(-batch // world_size())
 
 
 @contextmanager
@@ -46,7 +46,7 @@ def joined() -> Iterator[None]:
 
 
 def wait_for_all() -> None:
-    if size() > 1:
+    if world_size() > 1:
         distributed.barrier()
 
 
@@ -71,6 +71,6 @@ def with_shared_gradients(
     network: nn.Module, batch_loss: Callable[[], Tensor]
 ) -> Callable[[], Tensor]:
     """The same loss, whose backward pass averages the gradients over the processes."""
-    if size() == 1:
+    if world_size() == 1:
         return batch_loss
     return DistributedDataParallel(_Loss(network, batch_loss))

@@ -12,8 +12,6 @@ from typing import Any
 import av
 import numpy as np
 
-from skillweave.project import Project
-from skillweave.workers import in_parallel
 from skillweave_core.arrays import Floats
 from skillweave_core.episode import read_frames
 from skillweave_core.errors import SkillWeaveError
@@ -21,6 +19,8 @@ from skillweave_core.files import staged
 from skillweave_core.frames import Frame
 from skillweave_core.robot import Robot
 from skillweave_core.task import Subtask
+from skillweave_core.task_data import TaskData
+from skillweave_core.workers import in_parallel
 
 FILES_PER_CHUNK = 1000
 FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
@@ -39,7 +39,7 @@ class _Exported:
     shapes: dict[str, tuple[int, ...]]
 
 
-def export_lerobot(project: Project, subtasks: list[Subtask], destination: Path) -> None:
+def export_lerobot(project: TaskData, subtasks: list[Subtask], destination: Path) -> None:
     """Each sub-task becomes a LeRobot task."""
     if destination.exists() and (destination.is_file() or any(destination.iterdir())):
         raise SkillWeaveError(f"{destination} exists. Name a new folder.")

@@ -12,7 +12,7 @@ from skillweave_core.ros.node import TaskNode
 SETTLE_S = 0.4  # for pictures from before a reset to pass through the graph
 
 
-class Stage:
+class Preparation:
     """Its methods spin the node while they wait."""
 
     def __init__(self, node: TaskNode) -> None:

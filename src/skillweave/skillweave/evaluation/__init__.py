@@ -1,0 +1,1 @@
+"""Rolling skills out in an environment, and counting what came of it."""

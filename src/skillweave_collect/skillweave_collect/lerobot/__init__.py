@@ -1,0 +1,1 @@
+"""LeRobot data sets, in and out."""
