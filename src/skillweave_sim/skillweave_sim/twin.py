@@ -68,8 +68,10 @@ class Twin:
         self.limit_hand_torque(np.full(len(self._pushes), HAND_TORQUE_LIMIT))
         start = self.scene.reset(subtask, rng)
         self.data.qpos[self._angles] = start.joints
-        self.gate.reset()
-        self.gate.switch(State.ENABLED, start.commands)
+        if self.gate.state == State.STOPPED:  # which only a person may end
+            self.gate.limiter.restart(start.commands)
+        else:
+            self.gate.switch(State.ENABLED, start.commands)
         for _ in range(round(0.3 / self.robot.period)):
             self.tick()
 
