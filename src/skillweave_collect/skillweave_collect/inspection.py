@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from skillweave_core.arrays import Floats
 from skillweave_core.bags import Bag, is_bag, open_bag
 from skillweave_core.episode import CORRECTION, Episode
 from skillweave_core.errors import SkillWeaveError
@@ -147,7 +148,7 @@ def _note_outliers(reports: list[Report], robot: Robot) -> None:
     if len(reports) < MIN_PEERS:
         return
 
-    def outlying(values: Any, least_spread: float) -> Any:
+    def outlying(values: Any, least_spread: float | Floats) -> Any:
         distance = np.abs(values - np.median(values, axis=0))
         # The factor makes a normal distribution's median deviation its standard deviation.
         spread = np.maximum(1.4826 * np.median(distance, axis=0), least_spread)
@@ -157,8 +158,9 @@ def _note_outliers(reports: list[Report], robot: Robot) -> None:
     for index in np.flatnonzero(outlying(np.log(durations), MIN_DURATION_SPREAD)):
         usual = np.median(durations)
         reports[index]["outliers"].append(f"It lasts {durations[index]:.1f} s, not {usual:.1f}.")
+    least_spread = robot.tolerances(MIN_ANGLE_SPREAD, MIN_ANGLE_SPREAD)
     for moment in ("start", "end"):
-        odd = outlying(np.array([report[moment] for report in reports]), MIN_ANGLE_SPREAD)
+        odd = outlying(np.array([report[moment] for report in reports]), least_spread)
         for index in np.flatnonzero(odd.any(axis=1)):
             joints = ", ".join(np.array(robot.joint_names)[odd[index]])
             reports[index]["outliers"].append(f"Its {moment} is unusual in {joints}.")

@@ -14,8 +14,8 @@ from skillweave_core.messages import JOINT_STATE, Message, decode_image, image_t
 from skillweave_core.robot import Robot
 
 TOLERANCE_PERIODS = 0.6  # free-running cameras are up to half a period apart
-MAX_BRIDGED_GAP_S = 0.12  # between a slow stream's samples
-MAX_WAITING_IMAGES, MAX_WAITING_STATES = 120, 2000
+MAX_BRIDGED_GAP_S = 0.12  # between a slow stream's samples; see `Robot.time_limit`
+MAX_WAITING_IMAGES, MAX_WAITING_STATES = 120, 4000  # four seconds, at 30 and at 1000 Hz
 
 Sample = tuple[float, Any]  # a stamp, and a picture's message or some angles
 
@@ -25,7 +25,8 @@ class Frame:
     """Everything observed at one moment, the first camera's stamp, in seconds.
 
     `images` are RGB (height, width, 3) by camera. `masks`, by object and then camera, are
-    (height, width) from 0 to 255. `joints` are measured and `commands` commanded, in radians.
+    (height, width) from 0 to 255. `joints` are measured and `commands` commanded, in radians
+    or metres.
     """
 
     stamp: float
@@ -57,6 +58,7 @@ class FrameAssembler:
         self._robot = robot
         self._objects = objects
         self._tolerance = TOLERANCE_PERIODS * robot.period
+        self._bridged_gap = robot.time_limit(MAX_BRIDGED_GAP_S)
         pictures = list(robot.cameras.values())
         pictures += [mask_topic(camera, name) for name in objects for camera in robot.cameras]
         joints = [robot.topics.joint_states, robot.topics.joint_commands]
@@ -69,8 +71,9 @@ class FrameAssembler:
         """Forget all that has been added, so that earlier stamps are taken again."""
         pictures, joints = self._pictures, self._joint_topics
         self._joints = {topic: JointGroups(self._robot, topic) for topic in joints}
+        most_images = max(MAX_WAITING_IMAGES, round(self._robot.rate_hz))
         self._streams: dict[str, deque[Sample]] = {
-            **{topic: deque(maxlen=MAX_WAITING_IMAGES) for topic in pictures},
+            **{topic: deque(maxlen=most_images) for topic in pictures},
             **{s: deque(maxlen=MAX_WAITING_STATES) for t in joints for s in self._joints[t].slices},
         }
         self._reference = pictures[0]
@@ -113,7 +116,7 @@ class FrameAssembler:
             stream.popleft()
         before, after = stream[0], stream[min(1, len(stream) - 1)]
         nearest = before if moment - before[0] <= after[0] - moment else after
-        if not (before[0] < moment and after[0] - before[0] <= MAX_BRIDGED_GAP_S):
+        if not (before[0] < moment and after[0] - before[0] <= self._bridged_gap):
             return nearest if abs(nearest[0] - moment) <= self._tolerance else None
         if not isinstance(before[1], np.ndarray):
             return nearest

@@ -24,6 +24,7 @@ Topic = Annotated[str, StringConstraints(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$"
 Quaternion = tuple[float, float, float, float]
 # A tolerance of one radian stands for this much of a prismatic joint, or for half its range.
 METRES_PER_RADIAN = 0.1
+VIDEO_RATE_HZ = 30.0
 
 
 class Placement(Settings):
@@ -158,6 +159,15 @@ class Robot(Settings):
     @property
     def period(self) -> float:
         return 1 / self.rate_hz
+
+    @property
+    def camera_rate_hz(self) -> float:
+        """What is asked of the cameras. Few keep up with a faster robot, and none has to."""
+        return min(self.rate_hz, VIDEO_RATE_HZ)
+
+    def time_limit(self, seconds: float) -> float:
+        """A limit that suits streams of 30 Hz or more, lengthened for a slower robot's."""
+        return seconds * VIDEO_RATE_HZ / self.camera_rate_hz
 
     @property
     def has_hand(self) -> bool:

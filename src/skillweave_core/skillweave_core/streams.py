@@ -12,10 +12,11 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import MAX_BRIDGED_GAP_S
 from skillweave_core.joint_groups import JointGroups, group_stream
 from skillweave_core.messages import Message, decode_image, seconds
-from skillweave_core.motion import idle_motion
+from skillweave_core.motion import MotionDetector, idle_motion
 from skillweave_core.robot import Robot
 
 SLOW_SHARE = 0.9  # of the robot's rate
+# Gaps are lengthened for a slow robot: see `Robot.time_limit`.
 NOTED_GAP_S, MAX_GAP_S = 0.15, 0.5
 MAX_SKEW_S = 0.25  # a camera's stamp may rightly lie 0.1 s before its arrival
 SETTLING_S = 0.3  # by which motion may trail its command, or lead its picture
@@ -70,9 +71,14 @@ class StreamWatch:
         self._logs = {name: _Log() for name in [*robot.cameras.values(), *joint_streams]}
         self._pictures = {topic: _Picture() for topic in robot.cameras.values()}
         self._first, self._last = math.inf, -math.inf
-        self._allowed = robot.ranges + ((-MAX_BEYOND_RANGE,), (MAX_BEYOND_RANGE,))
-        self._idle_motion = idle_motion(robot)
-        self._resting_at = np.full(len(robot.home), math.nan)
+        margin = robot.tolerances(MAX_BEYOND_RANGE, MAX_BEYOND_RANGE)
+        self._allowed = robot.ranges + np.array([-margin, margin])
+        self._frozen_travel = robot.tolerances(FROZEN_ARM_TRAVEL, FROZEN_HAND_TRAVEL)
+        self._settling_s = SETTLING_S + robot.period
+        self._motion = {
+            stream: MotionDetector(idle_motion(robot)[joints])
+            for stream, joints in self._joints[states].slices.items()
+        }
         self._moved_at = array("d")
 
     @property
@@ -132,23 +138,27 @@ class StreamWatch:
         # A recorder finds its topics one by one, and commands may come only while somebody drives.
         # So those silences count only if the robot moved meanwhile.
         gaps, tail = np.diff(stamps), until - received[-1]
-        head = received[0] - since if self._moved_within(since - SETTLING_S, received[0]) else 0.0
+        limit, settling = self._robot.time_limit, self._settling_s
+        head = received[0] - since if self._moved_within(since - settling, received[0]) else 0.0
         silent = "is silent for {:.2f} s. Check its cable, and the computer's load."
         if name in self._joints[self._robot.topics.joint_commands].slices:
-            long = np.flatnonzero(gaps > MAX_GAP_S)
+            long = np.flatnonzero(gaps > limit(MAX_GAP_S))
             pauses = [at for at in long if not self._moved_within(*received[at : at + 2])]
             gaps = np.delete(gaps, pauses) if len(pauses) < len(gaps) else gaps
-            tail = tail if self._moved_within(received[-1], until + SETTLING_S) else 0.0
+            tail = tail if self._moved_within(received[-1], until + settling) else 0.0
             silent = "is silent for {:.2f} s while the robot moves. Publish it all the time."
         rate, gap, log = 1 / float(gaps.mean()), max(gaps.max(), head, tail), self._logs[name]
-        slow = f"runs at {rate:.0f} Hz, not {self._robot.rate_hz:g}. Check its settings and light."
+        is_camera = name in self._pictures
+        wanted = self._robot.camera_rate_hz if is_camera else self._robot.rate_hz
+        advice = "its settings and light" if is_camera else "its driver's rate, and the load"
+        slow = f"runs at {round(rate, 1 if rate < 10 else 0):g} Hz, not {wanted:g}. Check {advice}."
         findings = [
             (log.flawed_at >= since, log.flaw, True),
-            (gap > MAX_GAP_S, silent.format(gap), True),
+            (gap > limit(MAX_GAP_S), silent.format(gap), True),
             (abs(skew) > MAX_SKEW_S, f"is skewed by {skew:+.2f} s. Synchronise the clocks.", True),
-            (rate < 1 / MAX_BRIDGED_GAP_S, slow, True),
-            (rate < SLOW_SHARE * self._robot.rate_hz, slow, False),
-            (gap > NOTED_GAP_S, silent.format(gap), False),
+            (rate < 1 / limit(MAX_BRIDGED_GAP_S), slow, True),
+            (rate < SLOW_SHARE * wanted, slow, False),
+            (gap > limit(NOTED_GAP_S), silent.format(gap), False),
         ]
         problem, is_fault = next(
             ((f"{name} {words}", is_fault) for holds, words, is_fault in findings if holds),
@@ -165,8 +175,8 @@ class StreamWatch:
         return f"{name} is silent, or its stamps stand still. Check that its source is running."
 
     def _moved_within(self, start: float, end: float) -> bool:
-        times = self._moved_at
-        return bisect_left(times, start + SETTLING_S) < bisect_left(times, end - SETTLING_S)
+        times, settling = self._moved_at, self._settling_s
+        return bisect_left(times, start + settling) < bisect_left(times, end - settling)
 
     def _log(self, stream: str, stamp: float, received: float) -> None:
         self._first, self._last = min(self._first, received), max(self._last, received)
@@ -182,11 +192,8 @@ class StreamWatch:
             name, angle = self._robot.joint_names[joints][beyond.argmax()], angles[beyond][0]
             log.flawed_at = received
             log.flaw = f"has {name} at {angle:.2f}, out of its range. Check the units and the zero."
-        if topic == self._robot.topics.joint_states:
-            travel = np.abs(angles - self._resting_at[joints])
-            if not (travel <= self._idle_motion[joints]).all():
-                self._resting_at[joints] = angles
-                self._moved_at.extend([received] if np.isfinite(travel).all() else [])
+        if stream in self._motion and self._motion[stream].has_moved(angles):
+            self._moved_at.append(received)
 
     def _check_picture(self, topic: str, message: Message, received: float) -> None:
         data, latest, log = message.data.tobytes(), self._pictures[topic], self._logs[topic]
@@ -201,10 +208,9 @@ class StreamWatch:
             log.flawed_at, log.flaw = received, f"has a bad image. {error}"
         if data != latest.data:
             latest.data, latest.changed_at, latest.joints = data, received, None
-        elif received > latest.changed_at + SETTLING_S and self.has_all_joints:
+        elif received > latest.changed_at + self._settling_s and self.has_all_joints:
             latest.joints = self.joints if latest.joints is None else latest.joints
-            most = self._robot.per_joint(FROZEN_ARM_TRAVEL, FROZEN_HAND_TRAVEL)
-            if (np.abs(self.joints - latest.joints) > most).any():
+            if (np.abs(self.joints - latest.joints) > self._frozen_travel).any():
                 log.flawed_at, log.flaw = received, "is frozen. Restart its camera."
 
 
