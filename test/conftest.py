@@ -10,6 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from rig import Rig
 from skillweave.project import Project
+from skillweave_core.robot import Robot
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.scenes import scene_for
 from skillweave_sim.twin import Twin
@@ -29,6 +30,17 @@ def project(tmp_path_factory):
 @pytest.fixture(scope="session")
 def robot(project):
     return project.robot
+
+
+@pytest.fixture(scope="session")
+def gantry():
+    """Two prismatic joints with speeds of their own, and neither hand nor kinematics."""
+    joints = [
+        {"name": "x", "type": "prismatic", "range": (-1, 1)},
+        {"name": "y", "type": "prismatic", "range": (-1, 1), "max_speed": 0.05},
+    ]
+    arm = {"max_speed": 0.2, "max_acceleration": 0.5, "home": (0, 0), "joints": joints}
+    return Robot(name="gantry", rate_hz=10, cameras={"top": "/top/image_raw"}, arm=arm)
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/ActionChunks.msg
   msg/RecorderStatus.msg
   msg/RobotStatus.msg
+  msg/RunStatus.msg
   msg/SteeringState.msg
   msg/StreamHealth.msg
   msg/TaskStatus.msg

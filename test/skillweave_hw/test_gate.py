@@ -3,7 +3,8 @@ import pytest
 
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.targets import JointTargets
-from skillweave_hw.gate import Gate, State
+from skillweave_hw.commands import Request, obey
+from skillweave_hw.gate import Command, Gate, State
 
 PERIOD = 0.01
 
@@ -82,3 +83,37 @@ def test_a_second_source_stops_the_robot_unless_the_first_has_let_go(
     enabled.submit(JointTargets.single(0.5, robot.home - 0.1), 0.01, "teleop")
     assert enabled.state == state
     assert farewell or "'sequencer' and 'teleop'" in enabled.cause
+
+
+def test_a_prismatic_joint_moves_to_a_pose_at_centimetres_a_second(gantry):
+    gate = Gate(gantry, gantry.home, PERIOD)
+    gate.switch(State.ENABLED, gantry.home)
+    gate.move_to(np.array([0.05, 0]))
+    commands = [gate.step(0) for _ in range(210)]
+    assert np.diff(commands, axis=0).max() / PERIOD == pytest.approx(0.025 * np.pi / 2, rel=0.02)
+    np.testing.assert_allclose(commands[-1], [0.05, 0], atol=1e-6)
+
+
+def test_setting_a_scene_rests_the_robot_and_is_no_stop(enabled, robot):
+    assert obey(Request(Command.SET_SCENE), enabled, {}) == Command.SET_SCENE
+    enabled.set_scene()
+    enabled.place(robot.home + 0.01)
+    assert (enabled.state, enabled.cause) == (State.SETTING_SCENE, "")
+    assert follow(enabled, robot.home + 0.05) == 0
+    with pytest.raises(SkillWeaveError, match="being set"):
+        obey(Request(Command.ENABLE), enabled, {})
+    assert obey(Request(Command.RESUME), enabled, {}) == Command.ENABLE
+    assert obey(Request(Command.RESUME_GUIDED), enabled, {}) == Command.GUIDE
+
+
+@pytest.mark.parametrize("command", [Command.SET_SCENE, Command.RESUME, Command.RESUME_GUIDED])
+@pytest.mark.parametrize("is_reset", [False, True])
+def test_no_step_of_setting_a_scene_gets_past_a_stop(enabled, robot, command, is_reset):
+    enabled.set_scene()
+    obey(Request(Command.STOP), enabled, {})
+    if is_reset:
+        enabled.reset()
+    enabled.place(robot.home)
+    with pytest.raises(SkillWeaveError, match="stopped"):
+        obey(Request(command), enabled, {})
+    assert enabled.state == (State.DISABLED if is_reset else State.STOPPED)

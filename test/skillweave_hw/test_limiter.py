@@ -92,3 +92,28 @@ def test_malformed_targets_are_rejected(robot, times, positions, cause):
     with pytest.raises(SkillWeaveError, match=cause):
         follower.submit(JointTargets(np.array(times), np.array(positions)), now=0)
     np.testing.assert_array_equal(follower.step(PERIOD), robot.home)
+
+
+@pytest.mark.parametrize("turns", [(1, 0, 0), (1, -0.3, 1)])
+def test_excess_tool_speed_is_scaled_away_smoothly(robot, turns):
+    limiter = Limiter(robot.model_copy(update={"max_tool_speed": 0.1}), robot.home, PERIOD)
+    target = robot.home + np.pad(turns, (0, 20))
+    commands = np.array([limiter.step(target) for _ in range(70)])[20:]
+    kinematics = Kinematics(robot)
+    flange = [kinematics.tool_pose(command).position for command in commands]
+    tool_speeds = np.linalg.norm(np.diff(flange, axis=0), axis=1) / PERIOD
+    assert 0.095 < tool_speeds.min() <= tool_speeds.max() <= 0.1
+    assert np.abs(np.diff(commands, n=2, axis=0)).max() / PERIOD < 0.01
+
+
+@pytest.mark.parametrize("rate_hz", [2, 10, 200])
+def test_each_joint_of_a_bare_gantry_reaches_its_own_speed_at_any_rate(gantry, rate_hz):
+    robot = gantry.model_copy(update={"rate_hz": rate_hz})
+    period, commands = robot.period / 3, [robot.home]
+    follower = TargetFollower(robot, robot.home, period)
+    for step in range(6 * rate_hz):
+        if step % 3 == 0:
+            follower.submit(JointTargets.single((step + 3) * period, np.ones(2)), step * period)
+        commands.append(follower.step((step + 1) * period))
+    speeds = np.diff(commands, axis=0)[3 * rate_hz :] / period
+    np.testing.assert_allclose(speeds, np.broadcast_to([0.2, 0.05], speeds.shape))

@@ -23,13 +23,13 @@ class CompliantHand:
     def __init__(self, hand: Hand, goal: Floats, measured: Floats) -> None:
         self._squeeze = np.array(
             [[finger.squeeze.get(name, 0.0) for name in hand.names] for finger in hand.fingers]
-        )
+        ).reshape(len(hand.fingers), len(hand.joints))
         self._closes = self._squeeze > 0
         # Whatever the fingers press on already stays held.
         self._grip = np.clip(self._closes @ (goal - measured) / self._squeeze.sum(axis=1), 0, 1)
         self._squeezing = np.zeros(len(hand.fingers), dtype=bool)
         self._anchor = goal - self._grip @ self._squeeze
-        lower, upper = np.array([joint.range for joint in hand.joints]).T
+        lower, upper = np.array([joint.range for joint in hand.joints]).reshape(-1, 2).T
         # A finger that was left outside its range is not snatched back.
         self._ranges = np.minimum(lower, goal), np.maximum(upper, goal)
 

@@ -8,18 +8,23 @@ from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
 from skillweave_hw.limiter import Limiter
 
-WATCHDOG_S = 0.2  # from the last targets to standing still
+MIN_WATCHDOG_S = 0.2
+TIMING_SLACK_S = 0.001
 
 
 class TargetFollower:
     """The command path of a bridge. Times are in seconds on the targets' clock.
 
     A source repeats its targets while it lives. When it falls silent the commands stop where they
-    are, so the hand keeps its grip.
+    are, so the hand keeps its grip. `watchdog_s` runs from the last targets to standing still. It
+    is longer only for a robot whose tick and braking take longer, which could else never reach its
+    speed.
     """
 
     def __init__(self, robot: Robot, position: Floats, period: float) -> None:
         self.limiter = Limiter(robot, position, period)
+        braking_s = float((robot.max_speeds / robot.max_accelerations).max())
+        self.watchdog_s = max(MIN_WATCHDOG_S, robot.period + period + braking_s + TIMING_SLACK_S)
         self._path = JointTargets.single(0.0, position)
         self._deadline = -np.inf
 
@@ -33,7 +38,7 @@ class TargetFollower:
         # Joining the old path keeps the limiter's small lag from adding up over repeated targets.
         start = self._path.at(now) if now <= self._deadline else self.limiter.position
         self._path = JointTargets.single(now, start).then(due)
-        self._deadline = now + WATCHDOG_S
+        self._deadline = now + self.watchdog_s
 
     def drop_targets(self) -> None:
         self._deadline = -np.inf

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
 
-import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.callback_groups import ReentrantCallbackGroup
 from skillweave_msgs.msg import RobotStatus
@@ -15,11 +14,11 @@ from skillweave_core.messages import Message
 from skillweave_core.ros import names
 from skillweave_core.ros.conversions import targets_from
 from skillweave_core.ros.node import TaskNode
-from skillweave_hw.gate import Gate, State
+from skillweave_hw.commands import Request, obey
+from skillweave_hw.gate import STOP_ON_REQUEST, Command, Gate, State
 from skillweave_hw.nodes.health import Health
 
 STATUS_PERIOD_S, HEALTH_PERIOD_S = 0.1, 1.0
-STOP_ON_REQUEST = "A stop was asked for."
 
 
 class RobotNode(TaskNode, ABC):
@@ -44,8 +43,8 @@ class RobotNode(TaskNode, ABC):
     def gate(self) -> AbstractContextManager[Gate]: ...
 
     @abstractmethod
-    async def switch(self, command: str) -> None:
-        """Carry out enable, guide, reset or release, without keeping a stop waiting."""
+    async def switch(self, command: Command) -> None:
+        """Carry out ENABLE, GUIDE, RESET, RELEASE or SET_SCENE, without keeping a stop waiting."""
 
     def gate_time(self) -> float:
         return self.now()
@@ -69,7 +68,12 @@ class RobotNode(TaskNode, ABC):
 
     async def _command(self, request: Message, response: Message) -> Message:
         try:
-            await self._obey(request)
+            command = Command.named(request.command)
+            asked = Request(command, request.pose, request.joints, request.speed_scale)
+            with self.gate() as gate:
+                for_devices = obey(asked, gate, self._poses)
+            if for_devices is not None:
+                await self.switch(for_devices)
         except SkillWeaveError as error:
             response.code, response.message = response.REFUSED, str(error)
         else:
@@ -77,25 +81,6 @@ class RobotNode(TaskNode, ABC):
                 response.message = f"The robot is {gate.state.label}."
         self._publish_status()
         return response
-
-    async def _obey(self, request: Message) -> None:
-        if request.command in ("enable", "guide", "reset", "release"):
-            await self.switch(request.command)
-            return
-        with self.gate() as gate:
-            if request.command == "stop":
-                gate.stop(STOP_ON_REQUEST)
-            elif request.command == "move" and len(request.joints):
-                gate.move_to(np.array(request.joints))
-            elif request.command == "move" and request.pose in self._poses:
-                gate.move_to(np.array(self._poses[request.pose]))
-            elif request.command == "speed" and 0 < request.speed_scale <= 1:
-                gate.limiter.speed_scale = request.speed_scale
-            else:
-                raise SkillWeaveError(
-                    "Ask for enable, guide, stop, reset, release, speed with a scale in (0, 1], "
-                    f"or move with one of the poses {list(self._poses)}."
-                )
 
     def _publish_status(self) -> None:
         with self.gate() as gate:

@@ -9,7 +9,7 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.ros.conversions import LIVE_MESSAGES
 from skillweave_core.ros.node import run_node
 from skillweave_hw.compliance import CompliantHand
-from skillweave_hw.gate import Gate, State
+from skillweave_hw.gate import Command, Gate, State
 from skillweave_hw.nodes.robot import RobotNode
 from skillweave_sim.nodes.world import WorldNode
 
@@ -35,13 +35,15 @@ class TwinNode(WorldNode, RobotNode):
     def gate_time(self) -> float:
         return self.twin.time
 
-    async def switch(self, command: str) -> None:
+    async def switch(self, command: Command) -> None:
         gate = self.twin.gate
-        if command == "reset":
+        if command == Command.RESET:
             gate.reset()
-        elif command == "release":
+        elif command == Command.SET_SCENE:
+            gate.set_scene()
+        elif command == Command.RELEASE:
             raise SkillWeaveError("The twin has no release. Rehearse it with --backend emulated.")
-        elif gate.state != (state := State.GUIDED if command == "guide" else State.ENABLED):
+        elif gate.state != (state := State.GUIDED if command == Command.GUIDE else State.ENABLED):
             gate.require_not_stopped()
             gate.require_at_rest()
             self._compliance = self._new_compliance()
