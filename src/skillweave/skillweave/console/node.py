@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import numpy as np
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import Joy
 from skillweave_msgs.msg import RecorderStatus, RobotStatus, SteeringState, TaskStatus, TeleopStatus
@@ -95,8 +94,7 @@ class ConsoleNode(TaskNode):
         if (image := self._picture(self.robot.cameras.get(camera, ""), "rgb8")) is None:
             return None
         masks = [self._picture(mask_topic(camera, name), "mono8") for name in self.task.objects]
-        found = [np.zeros((1, 1), np.uint8) if mask is None else mask for mask in masks]
-        picture = outlined(image, found, size_for(image, VIEW_HEIGHT))
+        picture = outlined(image, masks, size_for(image, VIEW_HEIGHT))
         return cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes()
 
     def jog(self, axes: list[float]) -> None:

@@ -2,67 +2,90 @@
 
 import base64
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 
-from skillweave.evaluation.results import Rollout, latency_ms, verdict
-from skillweave.report.video import encode_video
+from skillweave.evaluation.results import Rollout, latency_ms
+from skillweave.report.verdict import rollout_verdict, subtask_verdict
+from skillweave.report.video import encode_video, tiles_of
+from skillweave_core.drawing import legend
 from skillweave_core.frames import Frame
 from skillweave_core.pages import write_page
 from skillweave_core.robot import Robot
 from skillweave_core.task import Task
 from skillweave_policy.outcomes import Decision
 
+Interval = tuple[float, float]
+
 
 @dataclass(frozen=True)
 class Span:
-    """A sub-task on the timeline. Times are in seconds from the first frame."""
+    """A sub-task on the timeline. Times are in seconds from the first frame.
+
+    `curves` are its scored decisions, in stretches that no takeover interrupts.
+    """
 
     name: str
-    achieved: bool
+    verdict: str
     start: float
     end: float
-    terminal: list[tuple[float, float]]
-    scored: list[Decision]
+    terminal: list[Interval]
+    curves: list[list[Decision]]
 
 
 def write_report(
-    path: Path, task: Task, robot: Robot, rollout: Rollout, frames: Sequence[Frame]
+    path: Path,
+    task: Task,
+    robot: Robot,
+    rollout: Rollout,
+    frames: Sequence[Frame],
+    takeovers: Sequence[Interval] = (),
 ) -> None:
+    """`takeovers` say when each pause began and ended, in order and on the frames' clock."""
     has_video = bool(frames and rollout.decisions)
     origin = frames[0].stamp if frames else 0.0
-    spans = _spans(rollout, origin) if has_video else []
-    scores = [value for span in spans for d in span.scored for value in (d.score, d.threshold)]
-    video = encode_video(task, frames, rollout.decisions) if has_video else b""
+    duration = max(frames[-1].stamp - origin, robot.period) if frames else 1.0
+    spans = _spans(rollout, origin, takeovers) if has_video else []
+    scored = [decision for span in spans for curve in span.curves for decision in curve]
+    scores = [value for decision in scored for value in (decision.score, decision.threshold)]
+    tiles = tiles_of(robot, rollout.decisions)
+    video = encode_video(task, tiles, frames, rollout.decisions) if has_video else b""
     write_page(
         path,
         Path(__file__).with_name("page.html.jinja"),
         task=task,
-        cameras=list(robot.cameras),
+        tiles=tiles,
+        colours=legend(task.objects),
         rollout=rollout,
-        verdict=partial(verdict, judged=rollout.judged),
+        verdict=rollout_verdict(rollout),
         spans=spans,
+        has_scores=bool(scored),
+        takeovers=[(began - origin, min(ended - origin, duration)) for began, ended in takeovers],
         origin=origin,
-        duration=max(frames[-1].stamp - origin, robot.period) if frames else 1.0,
+        duration=duration,
         top_score=math.ceil(max([1.0, *scores])),
         latency=latency_ms(rollout.decisions),
         video=base64.b64encode(video).decode(),
     )
 
 
-def _spans(rollout: Rollout, origin: float) -> list[Span]:
+def _spans(rollout: Rollout, origin: float, takeovers: Sequence[Interval]) -> list[Span]:
     spans, start = [], 0.0
-    for name, achieved in rollout.achieved.items():
+    pauses = [began for began, _ in takeovers]
+    for name in rollout.achieved:
         if own := [decision for decision in rollout.decisions if decision.subtask == name]:
+            stretches = [[*run] for _, run in groupby(own, lambda d: bisect_right(pauses, d.stamp))]
             terminal = [
                 (decision.stamp - origin, following.stamp - origin)
-                for decision, following in pairwise(own)
+                for stretch in stretches
+                for decision, following in pairwise(stretch)
                 if decision.terminal
             ]
-            scored = [decision for decision in own if math.isfinite(decision.score)]
-            spans.append(Span(name, achieved, start, own[-1].stamp - origin, terminal, scored))
-            start = spans[-1].end
+            curves = [[d for d in s if math.isfinite(d.score + d.threshold)] for s in stretches]
+            verdict, end = subtask_verdict(rollout, name), own[-1].stamp - origin
+            spans.append(Span(name, verdict, start, end, terminal, [*filter(None, curves)]))
+            start = end
     return spans

@@ -1,9 +1,9 @@
-"""A rollout as video: each camera with its mask, and again with the policy's attention."""
+"""A rollout as video: each camera with its masks, and again with any attention of the policy's."""
 
 import io
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -12,19 +12,37 @@ from skillweave.report.mp4 import write_video
 from skillweave_core.arrays import Pixels
 from skillweave_core.drawing import outlined
 from skillweave_core.frames import Frame, resized
+from skillweave_core.robot import Robot
 from skillweave_core.task import Task
 from skillweave_policy.outcomes import Decision
 
 TILE = 256
 
 
-def encode_video(task: Task, frames: Sequence[Frame], decisions: Sequence[Decision]) -> bytes:
-    buffer = io.BytesIO()
+@dataclass(frozen=True)
+class Tile:
+    camera: str
+    shows_attention: bool
+
+
+def tiles_of(robot: Robot, decisions: Sequence[Decision]) -> list[Tile]:
+    """A camera has a second tile only if some plan came with an attention map for it."""
+    attended = {camera for decision in decisions for camera in decision.attention}
+    tiles = [Tile(camera, shows) for camera in robot.cameras for shows in (False, True)]
+    return [tile for tile in tiles if tile.camera in attended or not tile.shows_attention]
+
+
+def encode_video(
+    task: Task, tiles: Sequence[Tile], frames: Sequence[Frame], decisions: Sequence[Decision]
+) -> bytes:
     stamps = [decision.stamp for decision in decisions]
-    latest = [decisions[max(0, bisect_right(stamps, frame.stamp) - 1)] for frame in frames]
-    write_video(
-        buffer, ((f.stamp, overlaid(task, f, d)) for f, d in zip(frames, latest, strict=True))
-    )
+
+    def row(frame: Frame) -> Pixels:
+        latest = decisions[max(0, bisect_right(stamps, frame.stamp) - 1)]
+        return np.hstack([_drawn(task, tile, frame, latest) for tile in tiles])
+
+    buffer = io.BytesIO()
+    write_video(buffer, ((frame.stamp, row(frame)) for frame in frames))
     return buffer.getvalue()
 
 
@@ -34,16 +52,17 @@ def shrunk(frame: Frame) -> Frame:
     return replace(frame, images=images)
 
 
-def overlaid(task: Task, frame: Frame, decision: Decision) -> Pixels:
-    """One row of tiles. The attention is that of the latest plan."""
-    masks = frame.masks.get(task.subtask(decision.subtask).objects[0], {})
-    tiles = []
-    for camera, image in frame.images.items():
-        picture = _enlarged(image)
-        heat = cv2.applyColorMap(_enlarged(decision.attention[camera]), cv2.COLORMAP_INFERNO)
-        attended = cv2.addWeighted(picture, 0.55, cv2.cvtColor(heat, cv2.COLOR_BGR2RGB), 0.6, 0)
-        tiles += [outlined(picture, [masks[camera]] if masks else [], (TILE, TILE)), attended]
-    return np.hstack(tiles).astype(np.uint8, copy=False)
+def _drawn(task: Task, tile: Tile, frame: Frame, decision: Decision) -> Pixels:
+    picture = _enlarged(frame.images[tile.camera])
+    if not tile.shows_attention:
+        own = task.subtask(decision.subtask).objects
+        found = {name: frame.masks[name][tile.camera] for name in own if name in frame.masks}
+        return outlined(picture, [found.get(name) for name in task.objects], (TILE, TILE))
+    if tile.camera not in decision.attention:
+        return picture
+    heat = cv2.applyColorMap(_enlarged(decision.attention[tile.camera]), cv2.COLORMAP_INFERNO)
+    heat = cv2.cvtColor(heat, cv2.COLOR_BGR2RGB)
+    return np.asarray(cv2.addWeighted(picture, 0.55, heat, 0.6, 0), np.uint8)
 
 
 def _enlarged(picture: Pixels) -> Pixels:

@@ -149,7 +149,7 @@ function showRecorder(now, before, about) {
   } else if (before && now.recording && problems(now).length > problems(before).length) {
     sound("failed");
   }
-  if (now.count !== before?.count || now.subtask !== before?.subtask) {
+  if (about.workspace && (now.count !== before?.count || now.subtask !== before?.subtask)) {
     showPlacements(now.subtask, about.workspace);
   }
 }
