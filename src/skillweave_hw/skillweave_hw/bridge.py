@@ -69,6 +69,17 @@ class Bridge:
             with self.lock:
                 self.gate.reset()
 
+    def set_scene(self) -> None:
+        """Let go of the devices, so that emulated ones can be put in a new pose."""
+        if self.gate.state == State.DISABLED:
+            self.enable()  # the fingers need power to keep their new pose
+        with self.lock:
+            self.gate.set_scene()
+        self._await_rest()
+        with self._arm_lock, self._hand_lock:
+            self._release_arm()
+            self._drives_hand = False
+
     def release(self) -> None:
         """Switch the fingers off. They drop whatever they hold."""
         with self._hand_lock:

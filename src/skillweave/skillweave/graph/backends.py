@@ -6,7 +6,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from skillweave.graph.node_spec import NodeSpec, task_node
+from skillweave.graph.node_spec import NodeSpec, Role, task_node
 from skillweave.project import Project, find_config
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.ros.discovery import current_domain
@@ -84,8 +84,8 @@ class Backend:
             hardware = hardware.model_copy(update={"speed_scale": 1.0})
         return [
             task_node(project, "twin", "skillweave_sim.nodes.plant", seed=seed, plant=folder),
-            NodeSpec("xarm_emulator", "skillweave_sim.emulators.xarm", arguments=(folder, address)),
-            NodeSpec("hand_emulator", "skillweave_sim.emulators.dynamixel", arguments=(folder,)),
+            _emulator("xarm_emulator", "xarm", folder, address),
+            _emulator("hand_emulator", "dynamixel", folder),
             _bridge(project, hardware, patience_s=EMULATOR_START_UP_S),
         ]
 
@@ -95,6 +95,10 @@ class Backend:
         for section, values in changes.items():
             content[section] |= {key: value for key, value in values.items() if value}
         return validate(content, Hardware, source=f"{path} or on the command line")
+
+
+def _emulator(name: str, module: str, *arguments: str) -> NodeSpec:
+    return NodeSpec(name, f"skillweave_sim.emulators.{module}", {}, arguments, Role.EMULATOR)
 
 
 def _bridge(project: Project, hardware: Hardware, patience_s: int) -> NodeSpec:

@@ -1,8 +1,14 @@
 """One process of a graph, as data."""
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from skillweave.project import Project
+
+
+class Role(Enum):
+    NODE = auto()
+    EMULATOR = auto()  # stands in for a device, and so is stopped after the nodes
 
 
 @dataclass(frozen=True)
@@ -13,6 +19,7 @@ class NodeSpec:
     module: str
     parameters: dict[str, str | int | bool] = field(default_factory=dict)
     arguments: tuple[str, ...] = ()
+    role: Role = Role.NODE
 
 
 def task_node(project: Project, name: str, module: str, **parameters: str | int | bool) -> NodeSpec:

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from skillweave.graph.environment import NODE_ENVIRONMENT, ros_environment
-from skillweave.graph.node_spec import NodeSpec
+from skillweave.graph.node_spec import NodeSpec, Role
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.ros.discovery import claim_domain
 
@@ -33,9 +33,9 @@ def running(nodes: Sequence[NodeSpec], quiet: bool = False) -> Iterator[Processe
             yield processes
         finally:
             # The emulators go last, so that the bridge can still bring the robot to rest.
-            devices = [processes.get(node.name) for node in nodes if not node.parameters]
+            emulators = {node.name for node in nodes if node.role == Role.EMULATOR}
             try:
-                _stop([process for process in processes.values() if process not in devices])
+                _stop([process for name, process in processes.items() if name not in emulators])
             finally:
                 _stop(list(processes.values()))
 

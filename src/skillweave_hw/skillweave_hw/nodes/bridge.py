@@ -18,7 +18,7 @@ from skillweave_core.ros.node import run_node
 from skillweave_hw.arm.driver import ArmReport
 from skillweave_hw.bridge import ARM_PERIOD, HAND_PERIOD, Bridge
 from skillweave_hw.devices import ArmDevice, HandDevice, make_arm, make_hand
-from skillweave_hw.gate import Gate
+from skillweave_hw.gate import Command, Gate
 from skillweave_hw.hardware import DeviceError, Hardware
 from skillweave_hw.nodes.robot import RobotNode
 from skillweave_hw.rate import RateLoop
@@ -56,9 +56,16 @@ class BridgeNode(RobotNode):
         with self._bridge.lock:
             yield self._bridge.gate
 
-    async def switch(self, command: str) -> None:
+    async def switch(self, command: Command) -> None:
+        switches = {
+            Command.ENABLE: self._bridge.enable,
+            Command.GUIDE: self._bridge.guide,
+            Command.RESET: self._bridge.reset,
+            Command.RELEASE: self._bridge.release,
+            Command.SET_SCENE: self._bridge.set_scene,
+        }
         # These wait seconds for the devices, during which the executor must stay free.
-        work, done = self._switches.submit(getattr(self._bridge, command)), Future()
+        work, done = self._switches.submit(switches[command]), Future()
         work.add_done_callback(done.set_result)
         await done
         work.result()
