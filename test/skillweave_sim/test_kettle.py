@@ -7,7 +7,7 @@ from skillweave.project import Project
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.demonstration import demonstrate
 from skillweave_sim.scenes import scene_for
-from skillweave_sim.scenes.kettle_demonstrators import OPEN
+from skillweave_sim.scenes.kettle.poses import OPEN
 from skillweave_sim.twin import Twin
 from twin_play import play, show
 

@@ -9,6 +9,7 @@ import mujoco
 import numpy as np
 
 from skillweave_core.arrays import Floats
+from skillweave_core.errors import SkillWeaveError
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.robot import Robot
 
@@ -22,15 +23,24 @@ class Start:
 
 
 class Scene(ABC):
-    """Objects, resets, success checks and demonstrators. It sees the true state."""
+    """Objects, resets, success checks and any demonstrators. It sees the true state.
 
-    subtasks: ClassVar[tuple[str, ...]]
+    A subclass needs `subtasks`, `objects`, `build`, `reset` and `succeeded`.
+    """
+
+    subtasks: ClassVar[tuple[str, ...]] = ()
     # Bodies that a task file may name as a sub-task's object.
-    objects: ClassVar[tuple[str, ...]]
-    # The links that a kinesthetic demonstrator holds.
-    guided_links: ClassVar[tuple[str, str]]
+    objects: ClassVar[tuple[str, ...]] = ()
+    # The links that a kinesthetic demonstrator holds: the index finger's last, and the thumb's.
+    guided_links: ClassVar[tuple[str, str]] = ("if_ds", "th_ds")
 
     def __init__(self, robot: Robot, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+        bodies = {model.body(index).name for index in range(model.nbody)}
+        if unknown := {*self.objects, *self.guided_links} - bodies:
+            raise SkillWeaveError(
+                f"{type(self).__name__} lists {sorted(unknown)} in `objects` or `guided_links`, "
+                "but the twin has no such body. Add it in `build`, or correct the name."
+            )
         self.robot = robot
         self.model = model
         self.data = data
@@ -50,19 +60,21 @@ class Scene(ABC):
     def reset(self, subtask: str, rng: np.random.Generator) -> Start:
         """Place the objects, and say where the robot starts."""
 
-    @abstractmethod
-    def update(self) -> None:
+    def update(self) -> None:  # noqa: B027
         """Apply, at the servo rate, any rule of the mechanism that MuJoCo cannot express."""
 
     @abstractmethod
     def succeeded(self, subtask: str) -> bool:
         """Whether the sub-task's goal holds now."""
 
-    @abstractmethod
     def demonstrate(
         self, subtask: str, start: Floats, rng: np.random.Generator
     ) -> Iterator[Floats]:
         """Yield, tick by tick from the commands `start`, the joint vector that a person intends."""
+        raise SkillWeaveError(
+            f"{type(self).__name__} has no scripted demonstrator for {subtask}. Give it a "
+            "`demonstrate` method, or demonstrate yourself: add --mode teleop or kinesthetic."
+        )
 
     def touching(self, body: str, other: str) -> bool:
         """Whether `body` is in contact with `other` or with anything that hangs from it."""

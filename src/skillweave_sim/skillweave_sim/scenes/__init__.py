@@ -1,22 +1,31 @@
-"""The scenes that a task file can name."""
+"""The shipped scenes, a folder each, and finding the one that a task file names."""
+
+import inspect
 
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.plugins import IMPORT_PATH, import_object
 from skillweave_core.task import Task
 from skillweave_sim.scene import Scene
-from skillweave_sim.scenes.cube import CubeScene
-from skillweave_sim.scenes.kettle import KettleScene
-from skillweave_sim.scenes.nut import NutScene
+from skillweave_sim.scenes.cube.demonstrators import ScriptedCubeScene
+from skillweave_sim.scenes.kettle.demonstrators import ScriptedKettleScene
+from skillweave_sim.scenes.nut.demonstrators import ScriptedNutScene
 
-SCENES: dict[str | None, type[Scene]] = {"cube": CubeScene, "kettle": KettleScene, "nut": NutScene}
+SCENES: dict[str, type[Scene]] = {
+    "cube": ScriptedCubeScene,
+    "kettle": ScriptedKettleScene,
+    "nut": ScriptedNutScene,
+}
 
 
 def scene_for(task: Task) -> type[Scene]:
     """The task's scene, provided that it has each sub-task and object that the task names."""
-    if (name := task.scene and task.scene.lower()) not in SCENES:
+    name = task.scene or ""
+    scene = _own_scene(name) if IMPORT_PATH.fullmatch(name) else SCENES.get(name.lower())
+    if scene is None:
         raise SkillWeaveError(
-            f"Task {task.name} has no scene in the twin. Set `scene` to one of {list(SCENES)}."
+            f"Task {task.name} has no scene in the twin. Set `scene` to one of {list(SCENES)}, "
+            "or name your own as module:Class."
         )
-    scene = SCENES[name]
     for subtask in task.subtasks:
         if subtask.name not in scene.subtasks or not set(subtask.objects) <= set(scene.objects):
             raise SkillWeaveError(
@@ -24,4 +33,13 @@ def scene_for(task: Task) -> type[Scene]:
                 f"{', '.join(subtask.objects)}. "
                 f"Use the sub-tasks {list(scene.subtasks)} and objects {list(scene.objects)}."
             )
+    return scene
+
+
+def _own_scene(path: str) -> type[Scene]:
+    scene = import_object(path)
+    if not (inspect.isclass(scene) and issubclass(scene, Scene)):
+        raise SkillWeaveError(f"{path} is not a scene. Subclass skillweave_sim.scene.Scene.")
+    if missing := ", ".join(sorted(scene.__abstractmethods__)):
+        raise SkillWeaveError(f"The scene {path} is incomplete. Give it the methods: {missing}.")
     return scene

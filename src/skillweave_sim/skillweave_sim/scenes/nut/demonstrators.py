@@ -1,33 +1,17 @@
-"""How a person does each part of the nut task. Finger vectors follow the robot file's order."""
+"""How a person does each part of the nut task. Metres, radians and seconds."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from skillweave_core.arrays import Floats
 from skillweave_sim.operator import Operator
-from skillweave_sim.scenes.nut_objects import BOLT_TOP, NUT_HEIGHT
-
-if TYPE_CHECKING:
-    from skillweave_sim.scenes.nut import NutScene
-
-
-def _fingers(index: tuple[float, ...] = (0,) * 4, thumb: tuple[float, ...] = (0,) * 4) -> Floats:
-    return np.array([*index, *[0.0] * 8, *thumb])
-
-
-# The index finger and thumb hang down with the nut just fitting between them.
-PINCH = np.array([1.27, 0, 0.41, 0.2, *[0.35, 0, 0.3, 0.2] * 2, 1.5, 0, -0.25, 0.55])
-PINCH_POINT = np.array([0.0, -0.038, 0.169])  # in the tool frame
-# Directions in finger space, scaled so that one unit moves a fingertip by about 10 mm.
-CLOSE = np.array([_fingers(index=(0.06, 0, 0.03, 0.015)), _fingers(thumb=(0, 0, 0.075, 0.04))])
-SWING = np.array([_fingers(index=(0, -0.13, 0, 0)), _fingers(thumb=(0.08, 0, 0, 0))])
-OPEN = PINCH - 2.1 * CLOSE.sum(axis=0)
+from skillweave_sim.scenes.nut.objects import BOLT_TOP, NUT_HEIGHT
+from skillweave_sim.scenes.nut.poses import CARRY_HEIGHT, CLOSE, OPEN, SWING
+from skillweave_sim.scenes.nut.scene import NutScene
 
 HOVER = 0.04  # above the nut's centre, where a reach ends
 TUG = 0.014
-CARRY_HEIGHT = 0.15
 DROP_HEIGHT = 0.075
 CLOSING_SPEED = 10.0  # units of CLOSE per second
 
@@ -37,13 +21,13 @@ def upright(position: Floats, up: float = 0) -> Floats:
     return np.array([position[0], position[1], position[2] + up, 0, 0, 0])
 
 
-def reach(scene: "NutScene", person: Operator) -> Iterator[Floats]:
+def reach(scene: NutScene, person: Operator) -> Iterator[Floats]:
     goal = upright(scene.nut, up=HOVER)
     yield from person.home_in(goal, OPEN, speed=0.2, tolerance=0.004, clearance=0.04)
     yield from person.move(0.4, pose=goal, fingers=OPEN)
 
 
-def unscrew(scene: "NutScene", person: Operator) -> Iterator[Floats]:
+def unscrew(scene: NutScene, person: Operator) -> Iterator[Floats]:
     """Wind back, pinch, roll the nut between finger and thumb, and tug to feel if it is free."""
     rng = person.rng
     wound = OPEN - _stroke(rng)
@@ -71,7 +55,7 @@ def _stroke(rng: np.random.Generator) -> Floats:
     return np.asarray(rng.uniform(1.5, 1.85) * SWING.sum(axis=0))
 
 
-def _pinch(scene: "NutScene", person: Operator) -> Iterator[Floats]:
+def _pinch(scene: NutScene, person: Operator) -> Iterator[Floats]:
     """Bring each digit in until it meets the nut, then wait for the hand to grip."""
     closing = np.ones(2, dtype=bool)
     while closing.any():
@@ -82,7 +66,7 @@ def _pinch(scene: "NutScene", person: Operator) -> Iterator[Floats]:
     yield from person.move(0.15)
 
 
-def place(scene: "NutScene", person: Operator) -> Iterator[Floats]:
+def place(scene: NutScene, person: Operator) -> Iterator[Floats]:
     goal = upright(scene.container, up=DROP_HEIGHT)
     clearance = max(CARRY_HEIGHT, BOLT_TOP + 2 * NUT_HEIGHT) - DROP_HEIGHT
     yield from person.home_in(
@@ -91,3 +75,15 @@ def place(scene: "NutScene", person: Operator) -> Iterator[Floats]:
     yield from person.move(0.4, pose=goal, fingers=OPEN)
     yield from person.move(0.6, pose=upright(goal, up=0.06))
     yield from person.move(0.3)
+
+
+class ScriptedNutScene(NutScene):
+    def demonstrate(
+        self, subtask: str, start: Floats, rng: np.random.Generator
+    ) -> Iterator[Floats]:
+        script, sway = {
+            "reach": (reach, 0.004),
+            "unscrew": (unscrew, 0.002),
+            "place": (place, 0.004),
+        }[subtask]
+        return script(self, Operator(self.robot, self.grip, start, rng, sway))

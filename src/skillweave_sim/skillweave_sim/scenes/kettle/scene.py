@@ -1,6 +1,4 @@
-"""The kettle task: hold a kettle under a tap, open its lid with the thumb, and put it down."""
-
-from collections.abc import Iterator
+"""Where the objects and the robot start, and when each sub-task has succeeded."""
 
 import mujoco
 import numpy as np
@@ -8,10 +6,10 @@ from scipy.spatial.transform import Rotation
 
 from skillweave_core.arrays import Floats
 from skillweave_core.robot import Robot
-from skillweave_sim.operator import Grip, Operator
+from skillweave_sim.operator import Grip
 from skillweave_sim.scene import Scene, Start
-from skillweave_sim.scenes import kettle_demonstrators as people
-from skillweave_sim.scenes import kettle_objects as parts
+from skillweave_sim.scenes.kettle import objects as parts
+from skillweave_sim.scenes.kettle import poses
 
 # Lowest and highest coordinates, in metres.
 TAP_AREA = ((0.35, 0.12), (0.5, 0.27))
@@ -38,7 +36,7 @@ class KettleScene(Scene):
 
     def __init__(self, robot: Robot, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         super().__init__(robot, model, data)
-        self.grip = Grip(self.kinematics, people.GRASP_POINT)
+        self.grip = Grip(self.kinematics, poses.GRASP_POINT)
         self.tap = data.mocap_pos[model.body("tap").mocapid[0]]
         self._latch = model.equality("latch").id
         self._kettle_pose = data.joint("kettle").qpos
@@ -68,14 +66,14 @@ class KettleScene(Scene):
     def reset(self, subtask: str, rng: np.random.Generator) -> Start:
         self.tap[:2] = rng.uniform(*TAP_AREA)
         if subtask == "open_lid":
-            return self._start_holding(people.GRASP_MEASURED, people.GRASP, rng)
+            return self._start_holding(poses.GRASP_MEASURED, poses.GRASP, rng)
         if subtask == "place":
             self.data.eq_active[self._latch] = False
             self._lid[0] = parts.LID_OPEN
-            return self._start_holding(people.PRESSED_MEASURED, people.PRESSED, rng)
+            return self._start_holding(poses.PRESSED_MEASURED, poses.PRESSED, rng)
         spot = np.append(self.tap[:2] + rng.uniform(*BESIDE_TAP), 0)
         self._put_kettle(spot, Rotation.from_euler("z", rng.uniform(-MAX_YAW, MAX_YAW)))
-        fingers = people.OPEN + rng.normal(0, 0.06, len(people.OPEN))
+        fingers = poses.OPEN + rng.normal(0, 0.06, len(poses.OPEN))
         joints = self._posed(rng.uniform(*HAND_AREA), fingers, rng)
         return Start(joints, joints)
 
@@ -97,16 +95,6 @@ class KettleScene(Scene):
         in_line = np.linalg.norm((self.mouth - self.tap)[:2]) < UNDER_TAP_RADIUS
         return bool(held and in_line and self.mouth[2] < parts.NOZZLE_HEIGHT and self.latched)
 
-    def demonstrate(
-        self, subtask: str, start: Floats, rng: np.random.Generator
-    ) -> Iterator[Floats]:
-        script, sway = {
-            "position": (people.position, 0.003),
-            "open_lid": (people.open_lid, 0.002),
-            "place": (people.place, 0.002),
-        }[subtask]
-        return script(self, Operator(self.robot, self.grip, start, rng, sway))
-
     @property
     def _rotation(self) -> Rotation:
         return Rotation.from_quat(self._kettle_pose[3:], scalar_first=True)
@@ -117,11 +105,11 @@ class KettleScene(Scene):
         """The kettle is in the hand, roughly under the tap. Both vectors are of the fingers."""
         in_hand = rng.uniform(*HANDLE_IN_HAND)
         point = self.tap + parts.HANDLE - in_hand + rng.uniform(-0.02, 0.02, 3)
-        point[2] = rng.normal(people.HOLD_HEIGHT, 0.006)
+        point[2] = rng.normal(poses.HOLD_HEIGHT, 0.006)
         variation = rng.normal(0, 0.025, len(measured))
         joints = self._posed(point, measured + variation, rng)
         askew = Rotation.from_rotvec(self.grip.pose(joints)[3:])
-        askew *= Rotation.from_rotvec(-people.THUMB_SIDE_UP)
+        askew *= Rotation.from_rotvec(-poses.THUMB_SIDE_UP)
         leaning = askew * Rotation.from_euler("y", rng.uniform(*LEAN_IN_HAND))
         self._put_kettle(point + askew.apply(in_hand) - leaning.apply(parts.HANDLE), leaning)
         return Start(joints, np.append(joints[self.robot.arm_slice], commanded + variation))
@@ -130,5 +118,5 @@ class KettleScene(Scene):
         self._kettle_pose[:] = (*position, *rotation.as_quat(scalar_first=True))
 
     def _posed(self, point: Floats, fingers: Floats, rng: np.random.Generator) -> Floats:
-        pose = people.sideways(point) + np.append(np.zeros(3), rng.normal(0, 0.03, 3))
+        pose = poses.sideways(point) + np.append(np.zeros(3), rng.normal(0, 0.03, 3))
         return self.grip.solve(np.append(self.robot.arm.home, fingers), pose, iterations=40)

@@ -1,28 +1,17 @@
-"""How a person does each part of the cube task. Finger vectors follow the robot file's order."""
+"""How a person does each part of the cube task. Metres, radians and seconds."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from skillweave_core.arrays import Floats
 from skillweave_sim.operator import Operator
-
-if TYPE_CHECKING:
-    from skillweave_sim.scenes.cube import CubeScene
-
-# The thumb opposes the gap between index and middle finger.
-OPEN = np.array([*[0.4, 0, 0.6, 0.5] * 3, 1.75, 0, -0.42, 0.6])
-CLOSED = np.array([0.85, 0.12, 0.75, 0.6, *[0.85, 0, 0.75, 0.6] * 2, 1.75, 0, -0.2, 1.1])
-GRIP_POINT = np.array([0.023, -0.01, 0.165])  # in the tool frame
+from skillweave_sim.scenes.cube.poses import CLOSED, OPEN, PALM_UP
+from skillweave_sim.scenes.cube.scene import CubeScene
 
 # From the cube's centre to the grip pose that takes it. The hand leans forwards, which keeps the
 # open thumb well above the floor of the workspace.
 APPROACH = np.array([0, 0.002, 0.005, 0, 0.15, 0])
-# A grip pose, and the arm's angles near it. The fingers point along +y, so the external camera
-# looks in between thumb and index finger, and a demonstrator's arm passes beside the wrist camera.
-PALM_UP = np.array([0.55, 0.03, 0.39, -np.pi / np.sqrt(2), -np.pi / np.sqrt(2), 0])
-PALM_UP_ARM = np.array([0.7, 1.15, -0.75, 1.4, -1.95, 2.35, 2.25])
 TURN_SPEED = 0.75  # rad/s; much faster would outrun the wrist
 NEARLY_UP = 0.17  # rad left to turn when the hand begins to open
 OPENING_S = 1.1
@@ -68,7 +57,7 @@ GAIT = np.array(
 GAIT_SPEED = 0.8  # rad/s, of the joint that goes furthest; the motors alone manage about 1
 
 
-def grasp(scene: "CubeScene", person: Operator) -> Iterator[Floats]:
+def grasp(scene: CubeScene, person: Operator) -> Iterator[Floats]:
     """Take the cube from above, turn the hand over, and let the cube fall onto the palm."""
     goal = np.append(scene.cube + person.rng.normal(0, (0.002, 0.002, 0.001)), [0, 0, 0]) + APPROACH
     yield from person.home_in(goal, OPEN, speed=0.18, tolerance=0.008, clearance=0.09)
@@ -102,7 +91,7 @@ def _turn_over_and_open(person: Operator) -> Iterator[Floats]:
         yield person.intent()
 
 
-def rotate(scene: "CubeScene", person: Operator) -> Iterator[Floats]:
+def rotate(scene: CubeScene, person: Operator) -> Iterator[Floats]:
     """Hold the palm level and lead the fingers through the gait.
 
     No pose comes twice, so the joints alone tell what comes next and when it is over.
@@ -114,3 +103,11 @@ def rotate(scene: "CubeScene", person: Operator) -> Iterator[Floats]:
         seconds = np.abs(fingers - person.fingers).max() / GAIT_SPEED
         yield from person.move(seconds, level, fingers)
     yield from person.move(0.3)
+
+
+class ScriptedCubeScene(CubeScene):
+    def demonstrate(
+        self, subtask: str, start: Floats, rng: np.random.Generator
+    ) -> Iterator[Floats]:
+        script, sway = {"grasp": (grasp, 0.003), "rotate": (rotate, 0.002)}[subtask]
+        return script(self, Operator(self.robot, self.grip, start, rng, sway))

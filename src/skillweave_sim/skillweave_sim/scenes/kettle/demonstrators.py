@@ -1,49 +1,24 @@
-"""How a person does each part of the kettle task.
-
-Lengths are in metres. Finger vectors are in radians, and follow the robot file's order.
-"""
+"""How a person does each part of the kettle task. Metres, radians and seconds."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from skillweave_core.arrays import Floats
 from skillweave_sim.operator import Operator
+from skillweave_sim.scenes.kettle.poses import GRASP, HOLD_HEIGHT, OPEN, PRESSED, PRESSING, sideways
+from skillweave_sim.scenes.kettle.scene import KettleScene
 
-if TYPE_CHECKING:
-    from skillweave_sim.scenes.kettle import KettleScene
-
-
-def _fingers(each_finger: tuple[float, ...], thumb: tuple[float, ...]) -> Floats:
-    return np.array([*each_finger * 3, *thumb])
-
-
-HOOKED, CLENCHED, ON_HANDLE = (0, 0, 0.9, 0.6), (1.5, 0, 1.7, 0.6), (0.93, 0, 1.62, 0.57)
-THUMB_UP, THUMB_DOWN, THUMB_OFF = (0.1, 0.95, 0, 0.2), (0.1, 0.95, 0.72, 1.2), (0.1, 0.95, 0, 1.15)
-OPEN = _fingers(HOOKED, THUMB_UP)
-# Three fingers clamp the handle to the palm, and leave the thumb free. The commands lie inside it.
-GRASP, GRASP_MEASURED = _fingers(CLENCHED, THUMB_UP), _fingers(ON_HANDLE, THUMB_UP)
-PRESSING = _fingers(CLENCHED, THUMB_DOWN)
-PRESSED, PRESSED_MEASURED = _fingers(CLENCHED, THUMB_OFF), _fingers(ON_HANDLE, THUMB_OFF)
 FINGERS = slice(12)  # without the thumb
 PRESS_TIME_S = 0.9
 FOLLOW_THROUGH = 0.12  # of the thumb's stroke
 
-GRASP_POINT = np.array([0.02, -0.005, 0.083])  # in the tool frame: the handle, on the open palm
-THUMB_SIDE_UP = np.array([np.pi / 2, 0, 0])  # from palm down, so that the palm faces +y
 STANDOFF = 0.1  # from the handle, at which the open fingers pass it
 MAX_MISJUDGED = 0.03  # to either side of the handle
 SETTLING = np.array([0.008, 0, 0])  # undoes how far the kettle shifts in the hand as it is lifted
-HOLD_HEIGHT = 0.19  # of the grasp point, under the tap
 
 
-def sideways(position: Floats) -> Floats:
-    """The grip pose at a point, with the thumb's side of the hand up."""
-    return np.concatenate([position, THUMB_SIDE_UP])
-
-
-def position(scene: "KettleScene", person: Operator) -> Iterator[Floats]:
+def position(scene: KettleScene, person: Operator) -> Iterator[Floats]:
     """Lay the palm on the handle, close the fingers round it, and lift the kettle to the tap."""
     rng = person.rng
     at_handle = sideways(scene.handle + rng.normal((0, 0.002, 0), 0.002))
@@ -76,14 +51,14 @@ def _approach(person: Operator, at_handle: Floats) -> Iterator[Floats]:
         aim[1] -= np.clip(3 * (out_of_line - 0.008), 0, STANDOFF)
 
 
-def open_lid(scene: "KettleScene", person: Operator) -> Iterator[Floats]:
+def open_lid(scene: KettleScene, person: Operator) -> Iterator[Floats]:
     """Guide the thumb alone. The other fingers are not pushed, so they keep their own grip."""
     for intent in _press(scene, person):
         intent[scene.robot.hand_slice][FINGERS] = scene.joints[scene.robot.hand_slice][FINGERS]
         yield intent
 
 
-def _press(scene: "KettleScene", person: Operator) -> Iterator[Floats]:
+def _press(scene: KettleScene, person: Operator) -> Iterator[Floats]:
     """Bend the thumb until the latch gives, push the button home, and lift it off again."""
     stroke = PRESSING + person.rng.normal(0, 0.03, len(PRESSING)) - person.fingers
     while scene.latched:
@@ -95,7 +70,7 @@ def _press(scene: "KettleScene", person: Operator) -> Iterator[Floats]:
     yield from person.move(0.25)
 
 
-def place(scene: "KettleScene", person: Operator) -> Iterator[Floats]:
+def place(scene: KettleScene, person: Operator) -> Iterator[Floats]:
     """Draw the kettle back from the tap and down, open the hand, and take it away."""
     rng = person.rng
     back = rng.normal((0, -0.08), 0.008)
@@ -105,3 +80,15 @@ def place(scene: "KettleScene", person: Operator) -> Iterator[Floats]:
     away = rng.normal((0, -0.08, 0), 0.003)
     yield from person.move(0.7, sideways(person.pose[:3] + away))
     yield from person.move(0.3)
+
+
+class ScriptedKettleScene(KettleScene):
+    def demonstrate(
+        self, subtask: str, start: Floats, rng: np.random.Generator
+    ) -> Iterator[Floats]:
+        script, sway = {
+            "position": (position, 0.003),
+            "open_lid": (open_lid, 0.002),
+            "place": (place, 0.002),
+        }[subtask]
+        return script(self, Operator(self.robot, self.grip, start, rng, sway))

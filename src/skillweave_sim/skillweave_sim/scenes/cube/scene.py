@@ -1,6 +1,4 @@
-"""The cube task: pick up a cube, turn the hand palm up, and rotate the cube with the fingers."""
-
-from collections.abc import Iterator
+"""Where the objects and the robot start, and when each sub-task has succeeded."""
 
 import mujoco
 import numpy as np
@@ -8,10 +6,10 @@ from scipy.spatial.transform import Rotation
 
 from skillweave_core.arrays import Floats
 from skillweave_core.robot import Robot
-from skillweave_sim.operator import Grip, Operator
+from skillweave_sim.operator import Grip
 from skillweave_sim.scene import Scene, Start
-from skillweave_sim.scenes import cube_demonstrators as people
-from skillweave_sim.scenes.cube_objects import HALF_WIDTH, add_cube
+from skillweave_sim.scenes.cube import poses
+from skillweave_sim.scenes.cube.objects import HALF_WIDTH, add_cube
 
 CUBE_AREA = ((0.39, -0.1), (0.54, 0.05))  # lowest and highest x and y, in metres
 CUBE_YAW = 0.3  # rad, to either side
@@ -40,7 +38,7 @@ class CubeScene(Scene):
 
     def __init__(self, robot: Robot, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         super().__init__(robot, model, data)
-        self.grip = Grip(self.kinematics, people.GRIP_POINT)
+        self.grip = Grip(self.kinematics, poses.GRIP_POINT)
         self._cube = data.joint("cube")
         self._palm = data.body(robot.mount.link)
         self.turned = 0.0
@@ -76,7 +74,7 @@ class CubeScene(Scene):
         self._put_cube(position, Rotation.from_euler("z", rng.uniform(-CUBE_YAW, CUBE_YAW)))
         point = rng.uniform((0.38, -0.1, 0.18), (0.5, 0.06, 0.25))
         pose = np.append(point, rng.normal(0, (0.025, 0.025, 0.05)))
-        fingers = np.array(self.robot.hand.home) + rng.normal(0, 0.06, len(people.OPEN))
+        fingers = np.array(self.robot.hand.home) + rng.normal(0, 0.06, len(poses.OPEN))
         joints = self.grip.solve(np.append(self.robot.arm.home, fingers), pose, iterations=30)
         return Start(joints, joints)
 
@@ -97,20 +95,14 @@ class CubeScene(Scene):
         held = self.rests_in_hand and not self._dropped
         return held and (subtask == "grasp" or abs(self.turned) >= QUARTER_TURN)
 
-    def demonstrate(
-        self, subtask: str, start: Floats, rng: np.random.Generator
-    ) -> Iterator[Floats]:
-        script, sway = {"grasp": (people.grasp, 0.003), "rotate": (people.rotate, 0.002)}[subtask]
-        return script(self, Operator(self.robot, self.grip, start, rng, sway))
-
     def _attitude_in_palm(self) -> Floats:
         cube = self.data.body("cube").xmat.reshape(3, 3)
         return np.asarray(self._palm.xmat.reshape(3, 3).T @ cube)
 
     def _start_palm_up(self, rng: np.random.Generator) -> Start:
-        fingers = people.OPEN + rng.normal(0, 0.03, len(people.OPEN))
-        pose = people.PALM_UP + rng.normal(0, (0.015, 0.015, 0.01, 0.03, 0.03, 0.025))
-        joints = self.grip.solve(np.append(people.PALM_UP_ARM, fingers), pose, iterations=30)
+        fingers = poses.OPEN + rng.normal(0, 0.03, len(poses.OPEN))
+        pose = poses.PALM_UP + rng.normal(0, (0.015, 0.015, 0.01, 0.03, 0.03, 0.025))
+        joints = self.grip.solve(np.append(poses.PALM_UP_ARM, fingers), pose, iterations=30)
         tool, mount = self.kinematics.tool_pose(joints), self.robot.mount
         palm = Rotation.from_matrix(tool.rotation) * Rotation.from_quat(
             mount.quat, scalar_first=True

@@ -1,16 +1,14 @@
-"""The nut task: reach for a nut, unscrew it, and drop it in a container."""
-
-from collections.abc import Iterator
+"""Where the objects and the robot start, and when each sub-task has succeeded."""
 
 import mujoco
 import numpy as np
 
 from skillweave_core.arrays import Floats
 from skillweave_core.robot import Robot
-from skillweave_sim.operator import Grip, Operator
+from skillweave_sim.operator import Grip
 from skillweave_sim.scene import Scene, Start
-from skillweave_sim.scenes import nut_demonstrators as people
-from skillweave_sim.scenes import nut_objects as parts
+from skillweave_sim.scenes.nut import objects as parts
+from skillweave_sim.scenes.nut import poses
 
 # Lowest and highest x and y, in metres.
 BOLT_AREA = ((0.37, -0.16), (0.52, -0.01))
@@ -23,12 +21,11 @@ OVER_RADIUS, OVER_HEIGHT = 0.02, (0.0, 0.07)
 class NutScene(Scene):
     subtasks = ("reach", "unscrew", "place")
     objects = ("nut", "container")
-    guided_links = ("if_ds", "th_ds")
     build = staticmethod(parts.add_objects)
 
     def __init__(self, robot: Robot, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         super().__init__(robot, model, data)
-        self.grip = Grip(self.kinematics, people.PINCH_POINT)
+        self.grip = Grip(self.kinematics, poses.PINCH_POINT)
         self._weld = model.equality("threaded").id
         self._turn = data.joint("turn").qpos  # 0 at the end of the thread, negative below it
         self._nut_pose = data.joint("nut").qpos
@@ -52,10 +49,10 @@ class NutScene(Scene):
         self._screw_on(turns=rng.uniform(*TURNS_TO_FREE))
         if subtask == "reach":
             point = rng.uniform((0.34, -0.1, 0.2), (0.46, 0.08, 0.27))
-            fingers = np.array(self.robot.hand.home) + rng.normal(0, 0.06, len(people.OPEN))
+            fingers = np.array(self.robot.hand.home) + rng.normal(0, 0.06, len(poses.OPEN))
         else:
             point = self.nut + rng.uniform((-0.018, -0.018, 0.028), (0.018, 0.018, 0.06))
-            fingers = people.OPEN + rng.normal(0, 0.03, len(people.OPEN))
+            fingers = poses.OPEN + rng.normal(0, 0.03, len(poses.OPEN))
         joints = self._posed(point, fingers, rng)
         return Start(joints, joints)
 
@@ -76,16 +73,6 @@ class NutScene(Scene):
         inside = offset[:2].max() < parts.CONTAINER_HALF_WIDTH
         return bool(inside and offset[2] < parts.CONTAINER_HEIGHT and not in_hand)
 
-    def demonstrate(
-        self, subtask: str, start: Floats, rng: np.random.Generator
-    ) -> Iterator[Floats]:
-        script, sway = {
-            "reach": (people.reach, 0.004),
-            "unscrew": (people.unscrew, 0.002),
-            "place": (people.place, 0.004),
-        }[subtask]
-        return script(self, Operator(self.robot, self.grip, start, rng, sway))
-
     def _screw_on(self, turns: float) -> None:
         self._turn[0] = -2 * np.pi * turns
         self.data.joint("rise").qpos[0] = -parts.PITCH * turns
@@ -94,18 +81,18 @@ class NutScene(Scene):
 
     def _start_holding(self, rng: np.random.Generator) -> Start:
         self.data.eq_active[self._weld] = False
-        above_bolt = self._bolt + (0, 0, people.CARRY_HEIGHT) + rng.uniform(-0.018, 0.018, 3)
+        above_bolt = self._bolt + (0, 0, poses.CARRY_HEIGHT) + rng.uniform(-0.018, 0.018, 3)
         # The nut may sit nearer to either digit, and the two may be a little askew.
-        fingers = people.PINCH + rng.normal(0, 0.02, len(people.PINCH))
+        fingers = poses.PINCH + rng.normal(0, 0.02, len(poses.PINCH))
         shift, skew = rng.normal(0, 0.6), rng.normal(0, 0.3)
-        fingers += (-shift, shift) @ people.CLOSE + skew * people.SWING.sum(axis=0)
+        fingers += (-shift, shift) @ poses.CLOSE + skew * poses.SWING.sum(axis=0)
         joints = self._posed(above_bolt, fingers, rng)
         tips = self.kinematics.outer_points(joints)[[1, -1]]
         self._put_nut(
             tips.mean(axis=0) + (0, 0, rng.uniform(0.008, 0.018)), yaw=rng.normal(0, 0.15)
         )
         commands = joints.copy()
-        commands[self.robot.hand_slice] += rng.uniform(1.2, 2.2) * people.CLOSE.sum(axis=0)
+        commands[self.robot.hand_slice] += rng.uniform(1.2, 2.2) * poses.CLOSE.sum(axis=0)
         return Start(joints, commands)
 
     def _put_nut(self, position: Floats, yaw: float) -> None:
