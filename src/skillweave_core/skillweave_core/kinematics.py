@@ -6,10 +6,11 @@ import mujoco
 import numpy as np
 
 from skillweave_core.arrays import Floats
+from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
 
-IK_DAMPING = 1e-4
-IK_MAX_STEP = 0.2  # rad
+IK_DAMPING = 1e-4  # (m/rad)²; it bounds the joints' motion near a singularity
+IK_MAX_STEP = 0.2  # rad, or its like in metres
 IK_HOMEWARD_GAIN = 0.2
 JOINT_TYPES = {"revolute": mujoco.mjtJoint.mjJNT_HINGE, "prismatic": mujoco.mjtJoint.mjJNT_SLIDE}
 
@@ -29,13 +30,35 @@ class Pose:
         return quat
 
 
+def least_motion(
+    jacobian: Floats,
+    change: Floats,
+    preferred: Floats,
+    bounds: tuple[Floats, Floats] | None = None,
+) -> Floats:
+    """Inverse kinematics by damped least squares: the joint step that brings `change` about.
+
+    It minimises |jacobian @ step - change|² + IK_DAMPING |step - preferred|², between the lowest
+    and highest steps in `bounds`.
+    """
+    if bounds is None:
+        gram = jacobian @ jacobian.T + IK_DAMPING * np.eye(len(change))
+        return preferred + jacobian.T @ np.linalg.solve(gram, change - jacobian @ preferred)
+    from scipy.optimize import lsq_linear  # slow to import, and most nodes never get here
+
+    weight = np.sqrt(IK_DAMPING)
+    rows = np.vstack([jacobian, weight * np.eye(len(preferred))])
+    return np.asarray(lsq_linear(rows, np.append(change, weight * preferred), bounds, "bvls").x)
+
+
 def chain_spec(robot: Robot) -> mujoco.MjSpec:
     """Links, joints and sites at the tool and fingertips, with no shapes or masses."""
     robot.require_kinematics("This")
     spec = mujoco.MjSpec()
     spec.modelname = robot.name
     spec.compiler.degree = False
-    spec.worldbody.add_body(name=robot.base_link)
+    if robot.base_link != spec.worldbody.name:
+        spec.worldbody.add_body(name=robot.base_link)
     for place in robot.placements:
         spec.body(place.parent).add_body(name=place.link, pos=place.offset, quat=place.quat)
     for group in (robot.arm, robot.hand):
@@ -54,14 +77,22 @@ class Kinematics:
     """Poses from joint vectors and back. An instance serves one thread."""
 
     def __init__(self, robot: Robot) -> None:
-        spec = chain_spec(robot)
-        # MuJoCo compiles no massless link, although kinematics ignores mass.
-        spec.compiler.boundmass = spec.compiler.boundinertia = 1e-3
-        self._model = spec.compile()
+        try:
+            spec = chain_spec(robot)
+            # MuJoCo compiles no massless link, although kinematics ignores mass.
+            spec.compiler.boundmass = spec.compiler.boundinertia = 1e-3
+            self._model = spec.compile()
+        except ValueError as error:
+            raise SkillWeaveError(
+                f"Correct the links and joints in the file of the robot {robot.name}. {error}"
+            ) from error
         self._data = mujoco.MjData(self._model)
         self._addresses = np.array([self._model.joint(n).qposadr[0] for n in robot.joint_names])
         self._tool = self._model.site("tool").id
+        tips = [self._model.site(f"{finger.name}_tip").id for finger in robot.hand.fingers]
+        self._outer = np.array([self._tool, *tips])
         self._arm = robot.arm_slice
+        self._max_step = robot.tolerances(arm=IK_MAX_STEP, hand=0)[self._arm]
         self._arm_home = np.array(robot.arm.home)
         self._ranges = robot.ranges
 
@@ -73,14 +104,20 @@ class Kinematics:
     def outer_points(self, joints: Floats) -> Floats:
         """The tool and the fingertips in the base frame, (1 + fingers, 3) in metres."""
         self._place(joints)
-        return np.array(self._data.site_xpos)
+        return np.asarray(self._data.site_xpos[self._outer])
 
-    def jacobian(self, joints: Floats) -> Floats:
-        """The tool's linear and angular velocity in the base frame, per arm joint: (6, arm)."""
+    def jacobian(self, joints: Floats, point: Floats | None = None) -> Floats:
+        """The tool's linear and angular velocity in the base frame, per arm joint: (6, arm).
+
+        The linear part is that of `point`, in metres in the tool frame, or else of the origin.
+        """
         self._place(joints)
         mujoco.mj_comPos(self._model, self._data)
         full = np.empty((6, self._model.nv))
         mujoco.mj_jacSite(self._model, self._data, full[:3], full[3:], self._tool)
+        if point is not None:
+            lever = self._data.site_xmat[self._tool].reshape(3, 3) @ point
+            full[:3] += np.cross(full[3:].T, lever).T
         return full[:, self._addresses[self._arm]]
 
     def move_tool(self, joints: Floats, goal: Pose, iterations: int = 2) -> Floats:
@@ -91,11 +128,9 @@ class Kinematics:
             pose = self.tool_pose(joints)
             mujoco.mju_subQuat(turn, goal.quat, pose.quat)
             error = np.concatenate([goal.position - pose.position, pose.rotation @ turn])
-            arm = self.jacobian(joints)
             homeward = IK_HOMEWARD_GAIN * (self._arm_home - joints[self._arm])
-            gram = arm @ arm.T + IK_DAMPING * np.eye(6)
-            step = homeward + arm.T @ np.linalg.solve(gram, error - arm @ homeward)
-            joints[self._arm] += step / max(1.0, np.abs(step).max() / IK_MAX_STEP)
+            step = least_motion(self.jacobian(joints), error, homeward)
+            joints[self._arm] += step / max(1.0, (np.abs(step) / self._max_step).max())
             joints = np.clip(joints, *self._ranges)
         return joints
 

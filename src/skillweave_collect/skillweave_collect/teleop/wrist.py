@@ -1,24 +1,22 @@
 """Differential inverse kinematics: from the wanted motion of the hand to the arm's next angles."""
 
 import numpy as np
-from scipy.optimize import lsq_linear
 
 from skillweave_core.arrays import Floats
-from skillweave_core.kinematics import Kinematics
+from skillweave_core.kinematics import Kinematics, least_motion
 from skillweave_core.robot import Robot
 
 METRES_PER_RAD = 0.25  # what a turn counts for against a shift
-DAMPING = 0.01  # m/rad; it bounds the joints' speed near a singularity
 VEER_WEIGHT = 30.0  # so that the hand slows down rather than leave its direction
 HOMEWARD_PER_METRE = 1.0  # the elbow drifts only while the hand moves
 SPEED_SHARE = 0.6  # of the arm's limit, which leaves the limiter room to catch up
-RANGE_MARGIN = 0.02  # rad
+RANGE_MARGIN = 0.02  # rad, or its like in metres
 # From the workspace box: where the hand slides along it, and how near any motion may come.
 SLIDE_MARGIN, STOP_MARGIN = 0.008, 0.003
 
 
 class WristMover:
-    """The hand turns about the middle of its fingertips, as they are at home."""
+    """The hand turns about the middle of its fingertips, as they are at home, or the flange."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
@@ -26,8 +24,12 @@ class WristMover:
         self._kinematics = Kinematics(robot)
         self._box = robot.workspace_corners
         tool = self._kinematics.tool_pose(robot.home)
-        tips = self._kinematics.outer_points(robot.home)[1:].mean(axis=0)
-        self._pivot = tool.rotation.T @ (tips - tool.position)
+        points = self._kinematics.outer_points(robot.home)
+        pivot = points[1:].mean(axis=0) if robot.hand.fingers else tool.position
+        self._pivot = tool.rotation.T @ (pivot - tool.position)
+        margins = np.outer((1, -1), robot.tolerances(arm=RANGE_MARGIN, hand=0))
+        self._ranges = (robot.ranges + margins)[:, self._arm]
+        self._max_step = SPEED_SHARE * robot.period * robot.max_speeds[self._arm]
 
     def moved(self, joints: Floats, motion: Floats, speed_scale: float) -> Floats:
         """`joints` a tick later. `motion` (6,) is a shift and a turn in the base frame."""
@@ -37,7 +39,7 @@ class WristMover:
         wanted = np.concatenate([motion[:3].clip(lowest, highest), METRES_PER_RAD * motion[3:]])
         if np.linalg.norm(wanted) < 1e-6:
             return joints
-        reach = SPEED_SHARE * speed_scale * self._robot.arm.max_speed * self._robot.period
+        reach = speed_scale * self._max_step
         # The Jacobian halfway along the step keeps a long stroke straight.
         halfway = joints + self._step(joints, joints, wanted, reach) / 2
         moved = joints + self._step(joints, halfway, wanted, reach)
@@ -50,22 +52,16 @@ class WristMover:
         before, after = np.abs(points - points.clip(*inner))
         return bool((after <= before).all())
 
-    def _step(self, joints: Floats, about: Floats, wanted: Floats, reach: float) -> Floats:
-        jacobian = self._kinematics.jacobian(about)
-        lever = self._kinematics.tool_pose(about).rotation @ self._pivot
-        jacobian[:3] += np.cross(jacobian[3:].T, lever).T
+    def _step(self, joints: Floats, about: Floats, wanted: Floats, reach: Floats) -> Floats:
+        jacobian = self._kinematics.jacobian(about, self._pivot)
         jacobian[3:] *= METRES_PER_RAD
 
         length, arm = np.linalg.norm(wanted), joints[self._arm]
         along = np.outer(wanted, wanted) / length**2
         weights = along + VEER_WEIGHT * (np.eye(6) - along)
         homeward = HOMEWARD_PER_METRE * length * (self._robot.arm.home - arm)
-        lower, upper = self._robot.ranges[:, self._arm] + ((RANGE_MARGIN,), (-RANGE_MARGIN,)) - arm
+        lower, upper = self._ranges - arm
+        bounds = lower.clip(-reach, 0), upper.clip(0, reach)
         step = np.zeros_like(joints)
-        step[self._arm] = lsq_linear(
-            np.vstack([weights @ jacobian, DAMPING * np.eye(len(arm))]),
-            np.concatenate([wanted, DAMPING * homeward]),
-            bounds=(lower.clip(-reach, 0), upper.clip(0, reach)),
-            method="bvls",
-        ).x
+        step[self._arm] = least_motion(weights @ jacobian, wanted, homeward, bounds)
         return step
