@@ -62,7 +62,7 @@ def matched_plans(project: Project, peer: Peer, scratch: Path) -> Iterator[Row]:
     theirs = _size(*_build(project, peer, settings))
     notes = f"Ours: {_size(*_our_size(policy.card))}. LeRobot: {theirs}, {settings}."
     for name, count in (("one chunk", 1), (f"{CANDIDATES} candidates", CANDIDATES)):
-        their_timer = partial(_their_times, peer, count, True)
+        their_timer = partial(peer.time_plans, count, True)
         yield _in_turn(name, _timer(partial(policy.warm_up, count)), their_timer, 2.5, notes)
 
 
@@ -70,7 +70,7 @@ def shipped_plan(project: Project, peer: Peer) -> Row:
     settings = SMALL_LEROBOT | {"crop_shape": (84, 84)}
     _build(project, peer, settings)
     notes = f"Ours on one thread, as on the graph. LeRobot with a batch of 16, {settings}."
-    their_timer = partial(_their_times, peer, CANDIDATES, False)
+    their_timer = partial(peer.time_plans, CANDIDATES, False)
     return _in_turn("the shipped plan", shipped_plan_timer(project), their_timer, 15, notes)
 
 
@@ -117,9 +117,7 @@ def _untrained(project: Project, changes: dict[str, object], folder: Path) -> Po
 
 def _build(project: Project, peer: Peer, settings: dict[str, object]) -> tuple[int, int]:
     views, joints = len(project.robot.cameras), len(project.robot.home)
-    shapes = {"size": SIZE, "views": views, "state": joints + TOOL_POSE, "joints": joints}
-    parameters, operations = peer.ask("build", settings=settings, **shapes)
-    return parameters, operations
+    return peer.build(settings, SIZE, views, joints + TOOL_POSE, joints)
 
 
 def _our_size(card: PolicyCard) -> tuple[int, int]:
@@ -141,11 +139,6 @@ def _timer(work: Callable[[], None]) -> Timer:
         return time.perf_counter() - began
 
     return lambda repeats: [once() for _ in range(repeats)]
-
-
-def _their_times(peer: Peer, candidates: int, encodes_once: bool, repeats: int) -> list[float]:
-    asked = {"candidates": candidates, "encodes_once": encodes_once, "repeats": repeats}
-    return list(peer.ask("time_plans", **asked))
 
 
 def _in_turn(name: str, ours: Timer, theirs: Timer, target: float, notes: str) -> Row:

@@ -31,9 +31,9 @@ def random_samples(project: Project, peer: Peer, scratch: Path) -> Row:
     data = source_of(large, []).load()
     caching = time.perf_counter() - began
     encoding = run_on(large, "export lerobot", scratch / "videos").seconds
-    peer.ask("open_data", root=str(scratch / "videos"), settings={"n_obs_steps": 1})
+    peer.open_data(scratch / "videos", {"n_obs_steps": 1})
 
-    rounds = [(_time(data), peer.ask("time_samples", count=SAMPLES)) for _ in range(1 + ROUNDS)]
+    rounds = [(_time(data), peer.time_samples(SAMPLES)) for _ in range(1 + ROUNDS)]
     ours, theirs = (1000 * np.median(rounds[1:], axis=0)).tolist()
     notes = (
         f"One at a time; medians of {ROUNDS} rounds of {SAMPLES}, from {len(data)} frames. Ours "

@@ -12,15 +12,17 @@ from importlib.metadata import version
 from pathlib import Path
 
 from skillweave.bench import commands, graph, planning, samples, training
-from skillweave.bench.peer import Peer, lerobot
+from skillweave.bench.peer import Peer, find_side, lerobot
 from skillweave.bench.rows import Row
 from skillweave.project import Project
 
 
 def run_benchmarks(
-    names: Sequence[str], lerobot_python: Path | None, data: Path
+    names: Sequence[str], lerobot_python: Path | None, lerobot_side: Path | None, data: Path
 ) -> tuple[list[Row], dict[str, str]]:
     """Their rows, and what they ran on. They work in a passing folder inside `data`."""
+    if {"plans", "samples", "training"} & set(names):
+        find_side(lerobot_side)  # before minutes go into the others
     setting, rows = {"computer": _computer(), "skillweave": _versions()}, list[Row]()
     data.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
@@ -30,8 +32,8 @@ def run_benchmarks(
 
         @cache
         def peer() -> Peer:
-            started = stack.enter_context(lerobot(lerobot_python, scratch))
-            setting["lerobot"] = started.ask("describe")
+            started = stack.enter_context(lerobot(lerobot_python, find_side(lerobot_side), scratch))
+            setting["lerobot"] = started.describe()
             return started
 
         benchmarks: dict[str, Callable[[], Iterable[Row]]] = {

@@ -3,7 +3,6 @@
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
 import torch
 from tqdm import tqdm
 
@@ -42,9 +41,10 @@ def equal_success(project: Project, peer: Peer, scratch: Path) -> Row:
     ours = [rollout.succeeded for rollout in rollouts]
 
     run_on(project, "export lerobot", scratch / "demonstrations")
-    peer.ask("open_data", root=str(scratch / "demonstrations"), settings=SETTINGS)
-    recipe = {"batch": BATCH, "bfloat16": fastest_dtype(best_device()) == torch.bfloat16}
-    steps = peer.ask("train", seconds=ALLOWANCE * seconds, weights=str(weights), **recipe)
+    peer.open_data(scratch / "demonstrations", SETTINGS)
+    bfloat16 = fastest_dtype(best_device()) == torch.bfloat16
+    steps = peer.train(ALLOWANCE * seconds, BATCH, weights, bfloat16)
+    recipe = {"batch": BATCH, "bfloat16": bfloat16}
     twin = Twin(project.robot, scene_for(project.task))
     with closing(Cameras(twin)) as cameras:
         seeds = tqdm(SEEDS, "evaluate LeRobot", unit="episode")
@@ -63,10 +63,10 @@ def equal_success(project: Project, peer: Peer, scratch: Path) -> Row:
 def _ever_succeeds(peer: Peer, twin: Twin, cameras: Cameras, subtask: Subtask, seed: int) -> bool:
     """Its policy cannot say when it has finished, so any moment of success counts."""
     twin.reset_for_rollout(subtask.name, seed)
-    peer.ask("reset", seed=seed)
+    peer.reset(seed)
     for _ in range(round(subtask.time_limit_s * twin.robot.rate_hz)):
-        target = peer.ask("act", images=cameras.images(), joints=twin.joints.tolist())
-        twin.submit(JointTargets.single(twin.time + twin.robot.period, np.array(target)))
+        target = peer.act(cameras.images(), twin.joints)
+        twin.submit(JointTargets.single(twin.time + twin.robot.period, target))
         twin.tick()
         if twin.scene.succeeded(subtask.name):
             return True

@@ -23,12 +23,14 @@ QUICK = [Benchmark.PLANS, Benchmark.GRAPH, Benchmark.SAMPLES]
 ONLY = typer.Option(case_sensitive=False, help="Only this one. Repeatable.")
 EVERYTHING = typer.Option("--all", help="Also training and commands, which take much longer.")
 LEROBOT = typer.Option(help="A Python that has LeRobot. Without it, LeRobot is downloaded once.")
+SIDE = typer.Option(help="benchmarks/lerobot_side.py, unless SkillWeave runs from its source.")
 
 
 def bench(
     only: Annotated[list[Benchmark] | None, ONLY] = None,
     everything: Annotated[bool, EVERYTHING] = False,
     lerobot: Annotated[Path | None, LEROBOT] = None,
+    lerobot_side: Annotated[Path | None, SIDE] = None,
     data: Data = DEFAULT_DATA,
     as_json: AsJson = False,
 ) -> None:
@@ -36,5 +38,6 @@ def bench(
     from skillweave.bench import rows
     from skillweave.bench.suite import run_benchmarks
 
-    results = run_benchmarks(list(Benchmark) if everything else only or QUICK, lerobot, data)
+    names = list(Benchmark) if everything else only or QUICK
+    results = run_benchmarks(names, lerobot, lerobot_side, data)
     print(json.dumps(rows.as_json(*results)) if as_json else rows.as_table(*results))

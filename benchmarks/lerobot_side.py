@@ -1,4 +1,4 @@
-"""The benchmark's half that runs in LeRobot's environment, and so imports nothing of ours."""
+"""The half of `skillweave bench` that runs in LeRobot's environment. It imports nothing of ours."""
 
 import math
 import os
@@ -146,9 +146,19 @@ def _decoder() -> str:
 def main() -> None:
     answers, lerobot = os.fdopen(os.dup(1), "wb"), LeRobot()
     os.dup2(2, 1)  # whatever a library prints must stay out of the answers
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        method, arguments = pickle.load(sys.stdin.buffer)
-        pickle.dump(getattr(lerobot, method)(**arguments), answers)
+    handlers = (  # in the order of skillweave.bench.peer.Request
+        lerobot.describe,
+        lerobot.build,
+        lerobot.time_plans,
+        lerobot.open_data,
+        lerobot.time_samples,
+        lerobot.train,
+        lerobot.reset,
+        lerobot.act,
+    )
+    while sys.stdin.buffer.peek(1):
+        request, arguments = pickle.load(sys.stdin.buffer)
+        pickle.dump(handlers[request](*arguments), answers)
         answers.flush()
 
 
