@@ -12,11 +12,12 @@ from tokenizers import pre_tokenizers
 
 from skillweave.labelling import Labeller
 from skillweave.project import Project
-from skillweave_collect.labelling.doubts import doubting
-from skillweave_collect.labelling.episodes import label_episode
+from skillweave_collect.labelling.doubts import Doubts
+from skillweave_collect.labelling.episodes import store_masks
 from skillweave_collect.labelling.prompts import Prompt, Prompts
 from skillweave_core.episode import read_frames
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.mask_record import Recipe
 from skillweave_core.masks import EpisodeMasks
 from skillweave_sim.recording import record_demonstration, true_masks
 
@@ -32,14 +33,8 @@ def recorded(tmp_path_factory, twin, cameras):
     for index in range(2):
         path, rng = project.folder.episode("reach", index), np.random.default_rng(index)
         record_demonstration(twin, cameras, project.task.subtasks[0], rng, path)
-        label_episode(
-            path,
-            project.task,
-            project.robot,
-            project.folder,
-            lambda *given: true_masks(twin, cameras, *given),
-            "twin",
-        )
+        labelled = true_masks(twin, cameras, path, ["nut", "demonstrator"])
+        store_masks(project, path, labelled, Recipe(segmenter="twin"))
     return project
 
 
@@ -82,8 +77,6 @@ def test_a_click_and_a_box_in_one_episode_label_another(recorded, mine):
     own = prompts[0].model_copy(update={"episode": "reach/episode_00001"})
     Prompts(prompts=(*prompts, own)).save(mine.folder.prompts)
     assert list(Labeller(mine).due()) == [second]
-    with pytest.raises(SkillWeaveError, match="--stride that it was labelled with"):
-        Labeller(mine).run()
 
 
 def save_tiny_sam3(folder):
@@ -149,11 +142,11 @@ def test_sam3_runs_through_the_real_classes(mine, tmp_path):
     ],
 )
 def test_masks_that_behave_unlike_an_object_are_doubted(later, doubt):
-    sequence, doubts = np.zeros((6, 1, 100, 100), np.uint8), []
-    sequence[:3, 0, 10:20, 10:20] = 255
+    sequence, watch = np.zeros((6, 2, 100, 100), np.uint8), Doubts(["cup", "nut"], ["cup", "nut"])
+    sequence[:, 0, 80:90, 80:90] = sequence[:3, 1, 10:20, 10:20] = 255
     for frame in sequence[3:]:
-        frame[0][later] = 255
-    list(
-        doubting([("wrist", 5 + i / 30, m) for i, m in enumerate(sequence)], ["nut"], "nut", doubts)
-    )
-    assert doubt in doubts[0] if doubt else not doubts
+        frame[1][later] = 255
+    for index, frame in enumerate(sequence):
+        watch.add("wrist", 5 + index / 30, frame)
+    doubts = watch.sentences()
+    assert doubts[0].startswith("The nut") and doubt in doubts[0] if doubt else not doubts

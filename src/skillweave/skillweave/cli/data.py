@@ -51,6 +51,8 @@ MODE = typer.Option(
     case_sensitive=False,
     help="Who demonstrates. By default, scripts in the twin, and otherwise as the task file says.",
 )
+STRIDE = typer.Option(min=1, max=60, help="SAM sees every nth image. By default as before, or 10.")
+REFRESH = typer.Option("--refresh", help="Also redo episodes whose borrowed clicks have changed.")
 
 
 def collect(
@@ -100,7 +102,8 @@ def label(
     task: TaskName,
     segmenter: Annotated[Segmenter, typer.Option("--with", case_sensitive=False)] = Segmenter.AUTO,
     model: Annotated[str | None, typer.Option(help="SAM's folder, or its repository.")] = None,
-    stride: Annotated[int, typer.Option(min=1, max=60, help="SAM sees every nth image.")] = 10,
+    stride: Annotated[int | None, STRIDE] = None,
+    refresh: Annotated[bool, REFRESH] = False,
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Make object masks: with SAM 3 from words, SAM 2.1 from clicks, or the twin. It resumes."""
@@ -108,7 +111,7 @@ def label(
 
     project = open_project(task, data)
     with project.folder.locked():
-        Labeller(project, segmenter.value, model, stride).run()
+        Labeller(project, segmenter.value, model, stride, refresh).run()
     print(f"Check the masks: {project.folder.contact_sheet}", file=sys.stderr)
 
 

@@ -10,7 +10,7 @@ from skillweave_core.bags import open_bag
 from skillweave_core.drawing import legend, outlined, size_for
 from skillweave_core.episode import Episode
 from skillweave_core.files import episode_name, fingerprint, staged
-from skillweave_core.masks import EpisodeMasks
+from skillweave_core.masks import EpisodeMasks, load_masks
 from skillweave_core.messages import decode_image
 from skillweave_core.pages import write_page
 from skillweave_core.task_data import TaskData
@@ -51,7 +51,7 @@ def _is_drawn(masks: Path) -> bool:
 
 def _draw_strip(data: TaskData, episode: Path) -> None:
     """A row for each camera, from the episode's start to its end."""
-    masks, size = EpisodeMasks(data.folder.masks(episode)), None
+    masks, size = load_masks(data.folder.masks(episode), episode, data.robot), None
     rows: dict[str, list[np.ndarray]] = {camera: [] for camera in data.robot.cameras}
     shown = {camera: masks.stamps(camera) for camera in rows}
     shown = {c: s[np.linspace(0, len(s) - 1, COLUMNS).astype(int)] for c, s in shown.items()}
