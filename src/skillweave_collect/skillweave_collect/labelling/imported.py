@@ -88,7 +88,7 @@ class MaskChecker:
             )
         if mask.shape != (size := self._sizes.setdefault(camera, mask.shape)):
             raise SkillWeaveError(f"{what} is {mask.shape}, unlike the first's {size}. Keep one.")
-        return (mask != 0).astype(np.uint8)
+        return np.asarray(mask != 0, np.uint8)
 
 
 def require_keys(given: object, wanted: list[str], what: str) -> None:
