@@ -4,11 +4,13 @@ Every joint vector in SkillWeave holds the arm's joints and then the hand's, in 
 Its values are radians for revolute joints, and metres for prismatic ones.
 """
 
+import math
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, StringConstraints, model_validator
 
+from skillweave_core import units
 from skillweave_core.arrays import Floats
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.settings import (
@@ -20,8 +22,30 @@ from skillweave_core.settings import (
     require_unique,
 )
 
+
+def _not_zero(example: str) -> AfterValidator:
+    def check(vector: tuple[float, ...]) -> tuple[float, ...]:
+        if math.hypot(*vector) < 1e-6:
+            raise ValueError(f"all zeros give no direction; {example}")
+        return vector
+
+    return AfterValidator(check)
+
+
+def _lowest_first(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] >= ends[1] and any(ends):  # [0, 0] locks a joint
+        raise ValueError("give the lower end first, and then a higher one")
+    return ends
+
+
 Topic = Annotated[str, StringConstraints(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")]
-Quaternion = tuple[float, float, float, float]
+Quaternion = Annotated[
+    tuple[float, float, float, float], _not_zero("no rotation is [1, 0, 0, 0], with w first")
+]
+Axis = Annotated[Vector3, _not_zero("the z axis is [0, 0, 1]")]
+# Of a joint or a link, as its driver or URDF spells it.
+PartName = Annotated[str, StringConstraints(min_length=1, max_length=120)]
+WORLD = "world"  # the fixed frame, in MuJoCo and in most URDFs
 # A tolerance of one radian stands for this much of a prismatic joint, or for half its range.
 METRES_PER_RADIAN = 0.1
 VIDEO_RATE_HZ = 30.0
@@ -30,8 +54,8 @@ VIDEO_RATE_HZ = 30.0
 class Placement(Settings):
     """Where a link sits in its parent's frame."""
 
-    link: str
-    parent: str
+    link: PartName
+    parent: PartName
     offset: Vector3
     quat: Quaternion
 
@@ -39,14 +63,14 @@ class Placement(Settings):
 class Joint(Settings):
     """The axis and the limits default to those of its group. The rest is for kinematics."""
 
-    name: str
-    range: tuple[float, float]
+    name: PartName
+    range: Annotated[tuple[float, float], AfterValidator(_lowest_first)]
     type: Annotated[Literal["revolute", "prismatic"], ANY_CASE] = "revolute"
     max_speed: PositiveFloat | None = None
     max_acceleration: PositiveFloat | None = None
-    axis: Vector3 | None = None
-    link: str | None = None
-    parent: str | None = None
+    axis: Axis | None = None
+    link: PartName | None = None
+    parent: PartName | None = None
     offset: Vector3 | None = None
     quat: Quaternion | None = None
 
@@ -60,14 +84,14 @@ class Joint(Settings):
 class JointGroup(Settings):
     max_speed: PositiveFloat
     max_acceleration: PositiveFloat
-    axis: Vector3 | None = None
+    axis: Axis | None = None
     home: tuple[float, ...]
     joints: tuple[Joint, ...] = Field(max_length=64)
 
     @model_validator(mode="after")
     def _home_is_within_range(self) -> Self:
         if len(self.home) != len(self.joints):
-            raise ValueError(f"home needs one angle for each of the {len(self.joints)} joints")
+            raise ValueError(f"home needs one position for each of the {len(self.joints)} joints")
         for joint, angle in zip(self.joints, self.home, strict=True):
             if not joint.range[0] <= angle <= joint.range[1]:
                 raise ValueError(f"home puts {joint.name} at {angle}, outside {joint.range}")
@@ -131,13 +155,48 @@ class Robot(Settings):
         if not self.arm.joints:
             raise ValueError("give the arm at least one joint")
         require_unique(self.joint_names, "joint")
+        require_unique([finger.name for finger in self.hand.fingers], "finger")
+        self._require_own_topics()
         if unknown := set(self.wrist_cameras or ()) - set(self.cameras):
             raise ValueError(f"wrist_cameras names {sorted(unknown)}, which cameras does not list")
         if self.has_kinematics:
             self._require_one_tree()
         elif self.workspace or self.placements or self.hand.fingers:
             raise ValueError("links, fingers and a workspace need kinematics; give base_link")
+        self._require_metres_and_radians()
         return self
+
+    def _require_own_topics(self) -> None:
+        users: dict[str, str] = {}
+        cameras = [(f"the camera {name}", topic) for name, topic in self.cameras.items()]
+        for user, topic in [*cameras, *self.topics]:
+            if users.setdefault(topic, user) != user:
+                raise ValueError(f"{users[topic]} and {user} share {topic}; give each its own")
+
+    def _require_metres_and_radians(self) -> None:
+        for key, group in (("arm", self.arm), ("hand", self.hand)):
+            for joint in group.joints:
+                ceilings, name = units.JOINT_CEILINGS[key, joint.type], joint.name
+                ceilings.require_range(f"the range of {name}", joint.range)
+                ceilings.require_speed(
+                    f"max_speed of {name if joint.max_speed else f'the {key}'}",
+                    joint.max_speed or group.max_speed,
+                )
+                ceilings.require_acceleration(
+                    f"max_acceleration of {name if joint.max_acceleration else f'the {key}'}",
+                    joint.max_acceleration or group.max_acceleration,
+                )
+                units.LINK_OFFSETS[key].require(f"the offset of {name}", joint.offset or ())
+        units.TOOL_SPEED.require("max_tool_speed", [self.max_tool_speed])
+        if self.workspace:
+            units.WORKSPACE.require("the workspace", self.workspace.lower + self.workspace.upper)
+        if self.hand.mount:
+            units.LINK_OFFSETS["hand"].require("the offset of the mount", self.hand.mount.offset)
+        for finger in self.hand.fingers:
+            units.LINK_OFFSETS["hand"].require(f"the tip of {finger.name}", finger.tip)
+            for joint in self.hand.joints:
+                squeeze = finger.squeeze.get(joint.name, 0.0)
+                units.SQUEEZES[joint.type].require(f"the squeeze of {joint.name}", [squeeze])
 
     def _require_one_tree(self) -> None:
         if self.workspace is None or (self.has_hand and self.hand.mount is None):
@@ -152,6 +211,8 @@ class Robot(Settings):
                 raise ValueError(f"list the parent {placement.parent} before {placement.link}")
             links.append(placement.link)
         require_unique(links, "link")
+        if WORLD in links[1:]:
+            raise ValueError(f"only base_link can be {WORLD}; give the moving link another name")
         for finger in self.hand.fingers:
             if finger.link not in links or not set(finger.squeeze) <= set(self.hand.names):
                 raise ValueError(f"finger {finger.name} names a link or joint that is not listed")
@@ -200,6 +261,7 @@ class Robot(Settings):
     @property
     def tool_link(self) -> str:
         """The flange, whose pose is the end-effector pose."""
+        self.require_kinematics("The tool's pose")
         return self.hand.mount.parent if self.hand.mount else self.placements[-1].link
 
     @property
@@ -261,5 +323,5 @@ class Robot(Settings):
     def tolerances(self, arm: float, hand: float) -> Floats:
         """As `per_joint`, for sizes in radians. Prismatic joints get their like in metres."""
         is_prismatic = [joint.type == "prismatic" for joint in self.joints]
-        metres = np.minimum(METRES_PER_RADIAN, np.ptp(self.ranges, axis=0) / 2)
+        metres = np.clip(np.ptp(self.ranges, axis=0) / 2, 1e-3, METRES_PER_RADIAN)
         return self.per_joint(arm, hand) * np.where(is_prismatic, metres, 1)

@@ -1,9 +1,9 @@
 """Reading YAML files into validated, immutable settings."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, Self, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -12,8 +12,10 @@ from pydantic import (
     ConfigDict,
     StringConstraints,
     ValidationError,
+    model_validator,
 )
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 
 from skillweave_core.errors import SkillWeaveError
@@ -31,25 +33,42 @@ ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list | tu
 
 
 class Settings(BaseModel):
-    """A record in which an unknown key or a non-finite number is an error."""
+    """A record in which an unknown key, a non-finite number or `true` for a number is an error."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _is_no_number_given_as_true(cls, content: Any, parse: Callable[[Any], Self]) -> Self:
+        settings = parse(content)
+        for key, given in content.items() if isinstance(content, dict) else ():
+            if isinstance(given, bool) and type(getattr(settings, key, None)) in (int, float):
+                raise ValueError(f"{key} is a number, not {str(given).lower()}")
+        return settings
 
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
 
 
+class _WithoutDates(SafeConstructor):
+    """No setting is a date, so what looks like one stays text."""
+
+
+_WithoutDates.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+
+
 def load_yaml(path: Path, schema: type[SettingsT]) -> SettingsT:
     """Read a YAML 1.2 file, in which `1e-4` is a number and a repeated key is an error."""
     parser = YAML(typ="safe", pure=True)
-    parser.max_depth = MAX_NESTING
+    parser.Constructor, parser.max_depth = _WithoutDates, MAX_NESTING
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise SkillWeaveError(f"{path} is over {MAX_FILE_BYTES} bytes. Is it the right file?")
         content = parser.load(path.read_bytes())
     except OSError as error:
         raise SkillWeaveError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except YAMLError as error:
+    # The parser lets Python's own errors through, for values such as `0x_` and `!!int a`.
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
         raise SkillWeaveError(f"{path} is not valid YAML. Correct this:\n{error}") from error
     return validate(content, schema, source=path)
 
@@ -65,6 +84,8 @@ def validate(content: Any, schema: type[SettingsT], source: Path | str) -> Setti
 
 def _describe(problem: Any, schema: type[Settings]) -> str:
     key = ".".join(str(part) for part in problem["loc"]) or "the whole file"
+    if problem["type"] == "value_error" and not problem["loc"]:  # which names its own keys
+        return str(problem["msg"].removeprefix("Value error, "))
     if problem["type"] == "extra_forbidden":
         return f"{key}: unknown key; {_suggestion(problem['loc'], schema)}"
     plain_words = {
