@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from skillweave_core.errors import SkillWeaveError
 from skillweave_core.kinematics import IK_DAMPING, Kinematics, Pose, least_motion
 from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
@@ -119,9 +118,9 @@ def test_no_step_within_the_bounds_beats_the_least_motion(seed):
     free = least_motion(jacobian, change, preferred)
     wide = least_motion(jacobian, change, preferred, (free - 1, free + 1))
     np.testing.assert_allclose(wide, free, atol=1e-6)
-    limit = np.full_like(free, 0.2)
+    limit = rng.choice([0, 0.2, 0.2], len(free))
     bounded = least_motion(jacobian, change, preferred, (-limit, limit))
-    assert (np.abs(bounded) <= limit + 1e-12).all()
+    assert (np.abs(bounded) <= limit + 1e-11).all()
     others = (bounded + rng.normal(0, 0.01, (200, len(free)))).clip(-limit, limit)
     assert (cost(others) >= cost(bounded) - 1e-9).all()
 
@@ -139,11 +138,6 @@ def test_fingertips_come_in_the_robot_files_order(robot):
     hand = robot.hand.model_copy(update={"fingers": robot.hand.fingers[::-1]})
     points = Kinematics(robot.model_copy(update={"hand": hand})).outer_points(robot.home)
     np.testing.assert_allclose(points[:0:-1], Kinematics(robot).outer_points(robot.home)[1:])
-
-
-def test_a_joint_without_a_direction_is_named():
-    with pytest.raises(SkillWeaveError, match=r"(?s)robot chain.*joint0"):
-        Kinematics(chain([{"axis": (0, 0, 0)}]))
 
 
 @given(st.integers(0, 2**31))

@@ -6,7 +6,6 @@ import mujoco
 import numpy as np
 
 from skillweave_core.arrays import Floats
-from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
 
 IK_DAMPING = 1e-4  # (m/rad)²; it bounds the joints' motion near a singularity
@@ -46,9 +45,13 @@ def least_motion(
         return preferred + jacobian.T @ np.linalg.solve(gram, change - jacobian @ preferred)
     from scipy.optimize import lsq_linear  # slow to import, and most nodes never get here
 
-    weight = np.sqrt(IK_DAMPING)
-    rows = np.vstack([jacobian, weight * np.eye(len(preferred))])
-    return np.asarray(lsq_linear(rows, np.append(change, weight * preferred), bounds, "bvls").x)
+    (lowest, highest), weight = bounds, np.sqrt(IK_DAMPING)
+    step, free = lowest.copy(), lowest < highest  # SciPy takes no locked joint
+    rows = np.vstack([jacobian, weight * np.eye(len(step))])
+    wanted = np.append(change, weight * preferred) - rows[:, ~free] @ step[~free]
+    if free.any():
+        step[free] = lsq_linear(rows[:, free], wanted, (lowest[free], highest[free]), "bvls").x
+    return step
 
 
 def chain_spec(robot: Robot) -> mujoco.MjSpec:
@@ -77,15 +80,10 @@ class Kinematics:
     """Poses from joint vectors and back. An instance serves one thread."""
 
     def __init__(self, robot: Robot) -> None:
-        try:
-            spec = chain_spec(robot)
-            # MuJoCo compiles no massless link, although kinematics ignores mass.
-            spec.compiler.boundmass = spec.compiler.boundinertia = 1e-3
-            self._model = spec.compile()
-        except ValueError as error:
-            raise SkillWeaveError(
-                f"Correct the links and joints in the file of the robot {robot.name}. {error}"
-            ) from error
+        spec = chain_spec(robot)
+        # MuJoCo compiles no massless link, although kinematics ignores mass.
+        spec.compiler.boundmass = spec.compiler.boundinertia = 1e-3
+        self._model = spec.compile()
         self._data = mujoco.MjData(self._model)
         self._addresses = np.array([self._model.joint(n).qposadr[0] for n in robot.joint_names])
         self._tool = self._model.site("tool").id
