@@ -6,6 +6,7 @@ import pytest
 from skillweave_hw.compliance import CompliantHand
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.demonstration import demonstrate
+from skillweave_sim.recording import record_demonstration, true_masks
 from skillweave_sim.scenes import scene_for
 from skillweave_sim.twin import Twin
 from twin_play import play
@@ -74,6 +75,18 @@ def test_true_masks_cover_their_objects(twin, cameras):
     red_over_blue = image[..., 0] - image[..., 2]
     assert nut.sum() > 10 and (red_over_blue[nut] > 40).all()
     assert container.sum() > 50 and (red_over_blue[container] < -30).all()
+
+
+def test_true_masks_follow_their_pictures_when_topics_are_swapped(twin, cameras, task, tmp_path):
+    episode, robot = tmp_path / "episode", twin.robot
+    record_demonstration(twin, cameras, task.subtask("reach"), np.random.default_rng(0), episode)
+    topics = dict(zip(robot.cameras, reversed(robot.cameras.values()), strict=True))
+    swapped = Twin(robot.model_copy(update={"cameras": topics}), scene_for(task))
+    with closing(Cameras(swapped)) as its_cameras:
+        camera, _, masks = next(true_masks(swapped, its_cameras, episode, ["nut"]))
+        views = its_cameras.masks(["nut"])
+    assert camera == "external" and (views["external"] != views["wrist"]).any()
+    np.testing.assert_array_equal(masks, views["wrist"])
 
 
 def test_a_compliant_finger_yields_to_a_push_and_holds_the_new_pose(twin, robot):

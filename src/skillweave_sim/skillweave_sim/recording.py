@@ -71,15 +71,19 @@ def true_masks(
 ) -> Iterator[LabelledImage]:
     """Draw each image of a recorded episode again, as a segmentation."""
     camera_of = {topic: camera for camera, topic in twin.robot.cameras.items()}
-    states, shots = [], defaultdict(set)
+    states, shots = [], defaultdict[float, dict[str, str]](dict)
     with open_bag(episode) as bag:
         for record in bag.records([TRUE_STATE_TOPIC, *camera_of]):
             message = deserialise(record)
             if record.topic == TRUE_STATE_TOPIC:
                 states.append(message)
             else:
-                shots[seconds(message.header.stamp)].add(camera_of[record.topic])
-    if not states or len(states[0].position) != len(twin.snapshot()):
+                # The robot file may have given the topic to another camera since.
+                header = message.header
+                shots[seconds(header.stamp)][camera_of[record.topic]] = header.frame_id
+    takers = {taker for shot in shots.values() for taker in shot.values()}
+    is_this_scene = bool(states) and len(states[0].position) == len(twin.snapshot())
+    if not is_this_scene or not takers <= set(twin.robot.cameras):
         raise SkillWeaveError(f"{episode} is not of this scene in the twin. Label it with SAM.")
     stamps = np.array([seconds(state.header.stamp) for state in states])
     for stamp in sorted(shots):
@@ -88,4 +92,4 @@ def true_masks(
         twin.restore(state.position)
         twin.teacher = Teacher(twin.scene.guided_links, int(state.name[0])) if state.name else None
         masks = cameras.masks(objects)
-        yield from ((camera, stamp, masks[camera]) for camera in sorted(shots[stamp]))
+        yield from ((camera, stamp, masks[taker]) for camera, taker in sorted(shots[stamp].items()))
