@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
-from made_up_task import block, made_up_task, steps
+from made_up_task import CAMERAS, block, made_up_task, steps
 from skillweave.labelling import Labeller
 from skillweave_collect.labelling.imported import add_masks
+from skillweave_collect.labelling.png_masks import import_png_masks
 from skillweave_collect.labelling.prompts import Prompt, Prompts
 from skillweave_collect.steps import write_episode
 from skillweave_core.episode import read_frames
@@ -79,3 +81,45 @@ def test_label_replaces_imported_masks_only_when_asked(data, tmp_path):
     assert Labeller(data, "sam2").due() == {episode: "sam2"}
     with pytest.raises(SkillWeaveError, match=r"imported masks .* lack one of the task's objects"):
         Labeller(made_up_task(tmp_path, objects=["block", "cup"])).run()
+
+
+def test_masks_come_from_png_files_of_any_kind_in_numerical_order(data, tmp_path):
+    episode = write_episode(data, "push", steps(11, masks=False))
+    for camera in data.robot.cameras:
+        (folder := tmp_path / "png/push/episode_00000/block" / camera).mkdir(parents=True)
+        for tick in range(11):
+            mask = np.uint8(block(camera, tick))
+            opaque, cut_out = (
+                np.dstack([mask] * 3 + [mask | 255]),
+                np.dstack([mask | 9] * 3 + [mask]),
+            )
+            pixels = [mask, np.uint16(mask), opaque, cut_out][tick % 4]
+            Image.fromarray(pixels).save(folder / f"frame_{tick}.png")
+    assert import_png_masks(data, tmp_path / "png") == [episode]
+    masks = load_masks(data.folder.masks(episode), episode, data.robot)
+    for tick, stamp in enumerate(masks.stamps("side")):
+        np.testing.assert_array_equal(masks.at("side", stamp, "block") > 0, block("side", tick))
+
+    (folder / "frame_10.png").write_text("not a picture")
+    with pytest.raises(SkillWeaveError, match=r"frame_10\.png cannot be read"):
+        import_png_masks(data, tmp_path / "png")
+    (folder / "frame_4.png").unlink()
+    with pytest.raises(SkillWeaveError, match=r"frame_5\.png should be number 4"):
+        import_png_masks(data, tmp_path / "png")
+
+
+@pytest.mark.parametrize("size", [(2, 3), (9, 8), (15, 17)])
+def test_masks_of_any_size_read_back(tmp_path, size):
+    data = made_up_task(tmp_path, objects=["block", "cup"])
+    cup, block = np.random.default_rng(0).random((2, *size)) < 0.5
+    masks = {"cup": dict.fromkeys(CAMERAS, cup), "block": dict.fromkeys(CAMERAS, block)}
+    images = dict.fromkeys(CAMERAS, np.zeros((*size, 3), np.uint8))
+    episode = write_episode(
+        data, "push", [s | {"images": images, "masks": masks} for s in steps(2)]
+    )
+    stored = load_masks(data.folder.masks(episode), episode, data.robot)
+    np.testing.assert_array_equal(stored.at("top", last := stored.stamps("top")[1], "cup") > 0, cup)
+    with pytest.raises(SkillWeaveError, match="no cup mask for the top image"):
+        stored.at("top", last + 0.05, "cup")
+    assert [file.name for file in episode.glob("*.mcap")] == ["episode_00000_0.mcap"]
+    assert "episode_00000_0.mcap" in (episode / "metadata.yaml").read_text()

@@ -14,9 +14,9 @@ from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.episode import BAG_MESSAGES
 from skillweave_core.episode_writer import writing_episode
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.files import staged
 from skillweave_core.frames import Frame
 from skillweave_core.robot import Robot
+from skillweave_core.staging import staged
 from skillweave_core.streams import StreamWatch, problems
 from skillweave_core.task_data import TaskData
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import cast
 
@@ -14,8 +14,8 @@ from rosbags.rosbag2.storage_mcap import McapWriter
 from skillweave_core.bags import Record
 from skillweave_core.episode import TYPES
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.files import staged
 from skillweave_core.messages import Message
+from skillweave_core.staging import staged
 
 ZSTD_LEVEL = 1  # a camera's noise compresses no better at higher levels, only slower
 
@@ -28,6 +28,8 @@ class EpisodeWriter:
         self._bag.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         self._bag.open()
         self._storage = cast(McapWriter, self._bag.storage)
+        # `ros2 bag reindex` finds only files that are numbered, as rosbag2's own are.
+        self._storage.path = self._storage.path.rename(path / f"{path.name}_0.mcap")
         self._storage.compressor = zstandard.ZstdCompressor(
             ZSTD_LEVEL, write_checksum=True
         ).compress
@@ -67,7 +69,8 @@ def writing_episode(path: Path, notes: dict[str, str]) -> Iterator[EpisodeWriter
         writer = EpisodeWriter(draft, notes)
         try:
             yield writer
+            writer.close()
         except BaseException:
-            writer.abandon()
+            with suppress(OSError):  # on a full disk, closing the file fails too
+                writer.abandon()
             raise
-        writer.close()

@@ -1,10 +1,9 @@
-"""Where a task's data lives, and writing it so that an interruption leaves no half of anything."""
+"""Where a task's data lives, and telling when it has changed."""
 
 import fcntl
 import hashlib
 import os
 import re
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from typing import Literal, get_args
 
 from skillweave_core.bags import is_bag
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.staging import staged as staged
 
 MASK_PREDICTOR = "mask-predictor"  # a folder among the policies; no sub-task can have this name
 
@@ -46,6 +46,11 @@ class TaskFolder:
     @property
     def replaced(self) -> Path:
         return self.root / "replaced"
+
+    @property
+    def task_file(self) -> Path:
+        """That of an imported data set. Other tasks' files may lie anywhere."""
+        return self.root / "task.yaml"
 
     @property
     def prompts(self) -> Path:
@@ -107,7 +112,7 @@ class TaskFolder:
         """Keep an episode out of training, and return where it now is."""
         kept = self._move(episode, "excluded")
         with suppress(OSError):  # a full disk costs only the note
-            self._reason_file(kept).write_text(reason, encoding="utf-8")
+            self._reason_file(kept).write_text(reason, "utf-8", "replace")
         return kept
 
     def include(self, episode: Path) -> Path:
@@ -117,7 +122,7 @@ class TaskFolder:
 
     def reason_excluded(self, episode: Path) -> str:
         note = self._reason_file(episode)
-        return note.read_text(encoding="utf-8") if note.exists() else "Excluded."
+        return note.read_text("utf-8", "replace") if note.exists() else "Excluded."
 
     def masks(self, episode: Path) -> Path:
         return self.all_masks / episode.parent.name / f"{episode.name}.npz"
@@ -138,45 +143,20 @@ def episode_name(episode: Path) -> str:
     return f"{episode.parent.name}/{episode.name}"
 
 
-@contextmanager
-def staged(destination: Path) -> Iterator[Path]:
-    """Yield a path at which to make a file or folder, which then takes the destination's place."""
-    staging = destination.with_name(f".{destination.name}.partial")
-    draft, replaced = staging / destination.name, staging / ".replaced"
-
-    def tidy() -> None:
-        if replaced.exists() and not destination.exists():  # it ended between the two renames
-            replaced.rename(destination)
-        shutil.rmtree(staging, ignore_errors=True)
-
-    tidy()
-    staging.mkdir(parents=True)
-    try:
-        yield draft
-        for path in filter(Path.is_file, [draft, *draft.glob("*")]):
-            with path.open("rb") as file:
-                os.fsync(file)
-        if destination.is_dir():
-            destination.rename(replaced)
-        draft.replace(destination)
-    finally:
-        tidy()
-
-
 def fingerprint(paths: Iterable[Path], *settings: object) -> str:
     """A digest that changes with the settings, and whenever these files or folders are touched."""
     digest = hashlib.sha256(repr(settings).encode())
     for path in paths:
         for file in sorted(path.iterdir()) if path.is_dir() else [path]:
             status = file.stat()
-            digest.update(f"{file.name} {status.st_size} {status.st_mtime_ns}\n".encode())
+            digest.update(os.fsencode(f"{file.name} {status.st_size} {status.st_mtime_ns}\n"))
     return digest.hexdigest()[:16]
 
 
 def content_digest(files: Sequence[Path], memos: Path) -> str:
     """One that survives copying. The files are read again only once they have been touched."""
     memo = memos / fingerprint(files)
-    if not memo.exists():
+    if not memo.exists() or memo.stat().st_size != 16:
         digest = hashlib.sha256()
         for path in files:
             with path.open("rb") as file:

@@ -15,10 +15,10 @@ from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.bags import open_bag
 from skillweave_core.episode import Episode
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.files import staged
 from skillweave_core.identity import camera_topics, episode_identity
 from skillweave_core.mask_record import Format1Digests, MaskRecord, Recipe, Segmenter
 from skillweave_core.robot import Robot
+from skillweave_core.staging import staged
 
 FORMAT_VERSION = 2
 SAME_STAMP_S = 1e-4

@@ -133,12 +133,9 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Report the topics, rates, gaps, skew, outliers and hand-offs of any bag or data set."""
-    from skillweave.project import shipped
     from skillweave_collect.inspection import describe, inspect
 
-    own_task = task or next(
-        (name for name in shipped("tasks") if name == path.resolve().name), None
-    )
+    own_task = task or _task_of(path)
     project = open_project(own_task or "nut", DEFAULT_DATA)
     report = inspect(path, project.robot, topic_map)
     if own_task is not None or plot is not None:
@@ -146,6 +143,18 @@ def inspect(
 
         report["handoffs"] = check_handoffs(project, report.get("episodes", []), plot)
     print(json.dumps(report) if as_json else describe(report))
+
+
+def _task_of(path: Path) -> str | None:
+    """That of the task's folder in which a path lies: its own task file, or a shipped task."""
+    from skillweave.project import shipped
+    from skillweave_core.files import TaskFolder
+
+    path = path.resolve()
+    for folder in (path, *path.parents[:4]):  # as far as from a bag's storage file
+        if (task_file := TaskFolder(folder).task_file).is_file() and (folder / "episodes").is_dir():
+            return str(task_file)
+    return path.name if path.name in shipped("tasks") else None
 
 
 def replay(

@@ -1,7 +1,9 @@
 """One page on which to check every episode's masks by eye, the doubtful ones first."""
 
+import os
 from functools import partial
 from pathlib import Path
+from urllib.parse import quote
 
 import cv2
 import numpy as np
@@ -31,7 +33,10 @@ def write_contact_sheet(data: TaskData) -> dict[str, list[str]]:
         Path(__file__).with_name("contact_sheet.html.jinja"),
         task=data.task,
         legend=legend(data.task.labelled_objects),
-        episodes=sorted(doubts.items(), key=lambda item: not item[1]),
+        episodes=[
+            (os.fsencode(name).decode(errors="replace"), quote(os.fsencode(name)), doubts[name])
+            for name in sorted(doubts, key=lambda name: not doubts[name])
+        ],
     )
     return {name: found for name, found in doubts.items() if found}
 

@@ -1,6 +1,5 @@
 """Episodes as a LeRobot data set, version 3.0, with one file of each kind for each episode."""
 
-import importlib.util
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -12,12 +11,21 @@ from typing import Any
 import av
 import numpy as np
 
+from skillweave_collect.lerobot.format import (
+    ACTION,
+    CAMERA_PREFIX,
+    EXTRAS_FILE,
+    STATE,
+    ExportedSubtask,
+    Extras,
+    require_parquet,
+)
 from skillweave_core.arrays import Floats
 from skillweave_core.episode import read_frames
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.files import staged
 from skillweave_core.frames import Frame
 from skillweave_core.robot import Robot
+from skillweave_core.staging import filling
 from skillweave_core.task import Subtask
 from skillweave_core.task_data import TaskData
 from skillweave_core.workers import in_parallel
@@ -37,16 +45,19 @@ class _Exported:
     vectors: dict[str, Floats]
     colours: dict[str, Floats]
     shapes: dict[str, tuple[int, ...]]
+    first_command: Floats
+
+    @property
+    def samples(self) -> dict[str, Floats]:
+        """By feature, rows in the shape that LeRobot gives its statistics."""
+        return self.vectors | {key: rows[:, :, None, None] for key, rows in self.colours.items()}
 
 
 def export_lerobot(project: TaskData, subtasks: list[Subtask], destination: Path) -> None:
     """Each sub-task becomes a LeRobot task."""
-    if destination.exists() and (destination.is_file() or any(destination.iterdir())):
-        raise SkillWeaveError(f"{destination} exists. Name a new folder.")
-    if not all(importlib.util.find_spec(name) for name in ("pandas", "pyarrow")):
-        raise SkillWeaveError("Run pip install '.[export]' in the SkillWeave folder first.")
+    require_parquet()
     episodes = project.episodes(subtasks)
-    with staged(destination.absolute()) as root:
+    with filling(destination, last="meta") as root:
         work = partial(_export_episode, project.robot, root)
         exported = in_parallel(work, list(enumerate(episodes)), "export", inline=4)
         for episode, part in zip(episodes, exported, strict=True):
@@ -55,8 +66,13 @@ def export_lerobot(project: TaskData, subtasks: list[Subtask], destination: Path
                     f"{episode} and {episodes[0]} differ in image size, and LeRobot allows only "
                     "one. Exclude either kind."
                 )
-        _write_tables(root, exported, [episode.parent.name for episode in episodes], project.robot)
-        _write_descriptions(root, exported, len({e.parent for e in episodes}), project.robot)
+        tasks = [episode.parent.name for episode in episodes]
+        stats = _write_tables(root, exported, tasks, project.robot)
+        info = _info(exported, len(set(tasks)), project.robot)
+        for name, content in (("info", info), ("stats", stats)):
+            (root / f"meta/{name}.json").write_text(json.dumps(content, indent=1), "utf-8")
+        extras = _extras(exported, subtasks, project.robot)
+        (root / EXTRAS_FILE).write_text(extras.model_dump_json(), "utf-8")
 
 
 def _place(number: int) -> dict[str, int]:
@@ -84,17 +100,19 @@ def _export_episode(robot: Robot, root: Path, job: tuple[int, Path]) -> _Exporte
     number, episode = job
     joints, commands, shapes = [], [], {}
     colours: dict[str, list[Floats]] = {}
+    ticks = _on_every_tick(read_frames(episode, robot), 1 / round(robot.rate_hz))
     with ExitStack() as stack:
         streams: dict[str, Any] = {}
-        for tick, frame in enumerate(_on_every_tick(read_frames(episode, robot), robot.period)):
+        for tick, frame in enumerate(ticks):
             joints.append(frame.joints)
             commands.append(frame.commands)
             for camera, image in frame.images.items():
-                key = f"observation.images.{camera}"
+                key = CAMERA_PREFIX + camera
                 image = image[: len(image) // 2 * 2, : image.shape[1] // 2 * 2]  # as H.264 needs
                 if key not in streams:
                     path = _created(root / VIDEO_PATH.format(video_key=key, **_place(number)))
-                    container = stack.enter_context(av.open(str(path.absolute()), "w"))
+                    file = stack.enter_context(path.open("wb"))
+                    container = stack.enter_context(av.open(file, "w", "mp4"))
                     stream = container.add_stream("libx264", round(robot.rate_hz), VIDEO_OPTIONS)
                     stream.height, stream.width = image.shape[:2]
                     streams[key], shapes[key] = stream, image.shape
@@ -106,24 +124,36 @@ def _export_episode(robot: Robot, root: Path, job: tuple[int, Path]) -> _Exporte
         for stream in streams.values():
             stream.container.mux(stream.encode())
     # An action is what the robot is told next, as in our own training.
-    vectors = {"observation.state": joints, "action": [*commands[1:], commands[-1]]}
+    vectors = {STATE: joints, ACTION: [*commands[1:], commands[-1]]}
     return _Exported(
         {key: np.array(rows, np.float32) for key, rows in vectors.items()},
         {key: np.concatenate(samples) for key, samples in colours.items()},
         shapes,
+        commands[0],
     )
 
 
-def _write_tables(root: Path, exported: list[_Exported], tasks: list[str], robot: Robot) -> None:
+def _write_tables(
+    root: Path, exported: list[_Exported], tasks: list[str], robot: Robot
+) -> dict[str, Any]:
+    """Return the statistics of the whole data set."""
     import pandas
 
+    def save(table: Any, path: str, index: bool = False) -> None:
+        _created(root / path).write_bytes(table.to_parquet(index=index))
+
     names, rows, start, fps = list(dict.fromkeys(tasks)), [], 0, round(robot.rate_hz)
+    samples = []
     for number, (part, task) in enumerate(zip(exported, tasks, strict=True)):
-        ticks, place = np.arange(len(part.vectors["action"])), _place(number)
+        ticks, place = np.arange(len(part.vectors[ACTION])), _place(number)
+        indices = np.broadcast_arrays(ticks, number, start + ticks, names.index(task))
+        scalars = {
+            "timestamp": (ticks / fps).astype(np.float32),
+            **dict(zip(INDICES, indices, strict=True)),
+        }
         columns = {key: list(vectors) for key, vectors in part.vectors.items()}
-        indices = dict(zip(INDICES, (ticks, number, start + ticks, names.index(task)), strict=True))
-        table = pandas.DataFrame({**columns, "timestamp": np.float32(ticks / fps), **indices})
-        table.to_parquet(_created(root / DATA_PATH.format(**place)), index=False)
+        save(pandas.DataFrame(columns | scalars), DATA_PATH.format(**place))
+        samples.append(part.samples | {k: np.reshape(v, (-1, 1)) for k, v in scalars.items()})
         video = place | {"from_timestamp": 0.0, "to_timestamp": len(ticks) / fps}
         rows.append(
             {"episode_index": number, "tasks": [task], "length": len(ticks)}
@@ -131,22 +161,35 @@ def _write_tables(root: Path, exported: list[_Exported], tasks: list[str], robot
             | {f"data/{key}": value for key, value in place.items()}
             | {f"meta/episodes/{key}": value for key, value in _place(0).items()}
             | {f"videos/{v}/{key}": value for v in part.shapes for key, value in video.items()}
+            | {
+                f"stats/{feature}/{name}": value
+                for feature, values in samples[-1].items()
+                for name, value in _statistics(values).items()
+            }
         )
         start += len(ticks)
-    index = _created(root / f"meta/episodes/{FILE}.parquet".format(**_place(0)))
-    pandas.DataFrame(rows).to_parquet(index, index=False)
-    pandas.DataFrame({"task_index": range(len(names))}, names).to_parquet(
-        root / "meta/tasks.parquet"
+    save(pandas.DataFrame(rows), f"meta/episodes/{FILE}.parquet".format(**_place(0)))
+    by_words = pandas.DataFrame({"task_index": range(len(names))}, pandas.Index(names, name="task"))
+    save(by_words, "meta/tasks.parquet", index=True)
+    return {key: _statistics(np.concatenate([each[key] for each in samples])) for key in samples[0]}
+
+
+def _extras(exported: list[_Exported], subtasks: list[Subtask], robot: Robot) -> Extras:
+    return Extras(
+        hand=robot.hand.names,
+        prismatic=[joint.name for joint in robot.joints if joint.type == "prismatic"],
+        subtasks={
+            s.name: ExportedSubtask(modality=s.modality, objects=list(s.objects)) for s in subtasks
+        },
+        first_commands=[part.first_command.tolist() for part in exported],
     )
 
 
-def _write_descriptions(root: Path, exported: list[_Exported], tasks: int, robot: Robot) -> None:
-    frames, fps = sum(len(part.vectors["action"]) for part in exported), round(robot.rate_hz)
+def _info(exported: list[_Exported], tasks: int, robot: Robot) -> dict[str, Any]:
+    frames, fps = sum(len(part.vectors[ACTION]) for part in exported), round(robot.rate_hz)
     features: dict[str, Any] = {}
-    stats = {}
     for key in exported[0].vectors:
         features[key] = {"dtype": "float32", "shape": [len(robot.home)], "names": robot.joint_names}
-        stats[key] = _statistics(np.concatenate([part.vectors[key] for part in exported]))
     for key, shape in exported[0].shapes.items():
         about = {"height": shape[0], "width": shape[1], "channels": 3, "fps": fps, "codec": "h264"}
         about |= {"pix_fmt": "yuv420p", "is_depth_map": False}
@@ -157,12 +200,10 @@ def _write_descriptions(root: Path, exported: list[_Exported], tasks: int, robot
             "info": {f"video.{name}": value for name, value in about.items()}
             | {"has_audio": False},
         }
-        colours = np.concatenate([part.colours[key] for part in exported])
-        stats[key] = _statistics(colours[:, :, None, None])
     for key in ("timestamp", *INDICES):
         dtype = "int64" if key in INDICES else "float32"
         features[key] = {"dtype": dtype, "shape": [1], "names": None}
-    info = {
+    return {
         "codebase_version": "v3.0",
         "robot_type": robot.name,
         "total_episodes": len(exported),
@@ -177,8 +218,6 @@ def _write_descriptions(root: Path, exported: list[_Exported], tasks: int, robot
         "video_path": VIDEO_PATH,
         "features": features,
     }
-    for name, content in (("info", info), ("stats", stats)):
-        (root / f"meta/{name}.json").write_text(json.dumps(content, indent=1), encoding="utf-8")
 
 
 def _statistics(rows: Floats) -> dict[str, list[Any]]:
