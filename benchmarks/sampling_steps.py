@@ -10,13 +10,13 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+from skillweave_policy.planning import PlanRequest
 
 from skillweave.evaluation.results import interval
 from skillweave.evaluation.rollout import Models
 from skillweave.evaluation.success import measure
 from skillweave.project import Project
 from skillweave_core.kinematics import Kinematics
-from skillweave_policy.planning import PlanRequest
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.scenes import scene_for
 from skillweave_sim.twin import Twin

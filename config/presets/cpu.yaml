@@ -1,4 +1,5 @@
 # Trains in minutes on two cores, and plans 16 candidates well inside the committed ticks.
+# `skillweave preset cpu` prints every key, with the defaults that this file leaves alone.
 image_size: 64
 
 model:

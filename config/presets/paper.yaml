@@ -1,5 +1,6 @@
 # The paper's architecture at full size, for a GPU. The paper gives no hyperparameters, so the
 # sizes follow Diffusion Policy (arXiv 2303.04137).
+extends: cpu
 image_size: 224
 
 model:
@@ -14,8 +15,8 @@ model:
 timing: {committed_ticks: 4, chunk_ticks: 16, replan_ticks: 8}
 
 training:
-  pretrained: timm/resnet18.a1_in1k
   whole_network: {steps: 60000, batch: 64, learning_rate: 2e-4}
+  frozen_encoder: null
 
 mask_predictor:
   channels: [16, 32, 64, 128]

@@ -14,6 +14,9 @@ training:
   whole_network: {steps: 8, batch: 4, learning_rate: 1e-3}
   frozen_encoder: {steps: 20, batch: 8, learning_rate: 1e-3}
   frozen_samples: 64
+time_left:
+  samples: 64
+  training: {steps: 10, batch: 8, learning_rate: 1e-3}
 mask_predictor:
   channels: [8, 8]
   training: {steps: 5, batch: 3, learning_rate: 1e-2}

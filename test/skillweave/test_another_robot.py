@@ -11,8 +11,8 @@ import torch
 from paths import DATA, SUPPORT
 from recordings import streams, write_bag, write_video
 from rig import Rig
+from skillweave import add_masks
 from skillweave.project import Project
-from skillweave_collect.labelling.episodes import label_episode
 from skillweave_core.episode import read_frames
 
 pytestmark = pytest.mark.realtime
@@ -28,15 +28,14 @@ def trained(isolated, tmp_path_factory):
     (root / "task.yaml").write_text(json.dumps(task))
     project = Project.open(str(root / "task.yaml"), root)
 
-    def bright_parts(episode, objects):
-        for frame in read_frames(episode, project.robot):
-            yield "front", frame.stamp, frame.images["front"][None, ..., 0] > 128
-
     for index in range(2):
         episode = project.folder.episode("wave", index)
         episode.parent.mkdir(parents=True, exist_ok=True)
         write_bag(episode, streams(project.robot, seconds=2, start=0.1 * index))
-        label_episode(episode, project.task, project.robot, project.folder, bright_parts, "twin")
+        frames = read_frames(episode, project.robot)
+        add_masks(
+            project, episode, [{"cup": {"front": f.images["front"][..., 0] > 128}} for f in frames]
+        )
     torchrun = ("-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1")
     train = ("train", project.task_file, "--preset", TINY, "--data", root)
     isolated(*torchrun, SUPPORT / "watched_trainer.py", *train)

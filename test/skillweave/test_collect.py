@@ -29,8 +29,8 @@ from skillweave_core.masks import EpisodeMasks
 from skillweave_core.ros import names
 from skillweave_core.ros.conversions import message_class
 from skillweave_core.ros.node import sensor_qos
-from skillweave_policy.cards import PolicyCard
 from skillweave_policy.inputs import stack_views, tool_features
+from skillweave_policy.skills import SkillRecord
 from skillweave_policy.training.dataset import DatasetSource
 from skillweave_policy.training.task import TaskTrainer
 
@@ -67,8 +67,8 @@ def train(project):
     Labeller(project).run()
     trainer = TaskTrainer(project.task, project.robot, project.folder, TINY, seed=0)
     trainer.train(project.task.subtasks)
-    card = PolicyCard.load_for(project.task.subtasks[0], project.folder.policies, project.robot)
-    assert len(card.start_states) == 2
+    record = SkillRecord.load(project.folder.policies / project.task.subtasks[0].name)
+    assert len(record.start_states) == 2
 
 
 @pytest.fixture(scope="module")

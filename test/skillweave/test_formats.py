@@ -12,21 +12,22 @@ from hypothesis import strategies as st
 
 from paths import DATA
 from recordings import EPOCH, angles, picture
-from skillweave.evaluation.rollout import Models
 from skillweave.labelling import Labeller
 from skillweave.project import Project, find_config
-from skillweave_collect.labelling.episodes import label_episode
+from skillweave_collect.labelling.episodes import store_masks
 from skillweave_core.episode import read_frames
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import staged
+from skillweave_core.mask_record import Recipe
 from skillweave_core.masks import EpisodeMasks
 from skillweave_core.robot import Robot
 from skillweave_core.settings import load_yaml
 from skillweave_core.task import Task
 from skillweave_hw.hardware import Hardware
-from skillweave_policy.planning import PlanRequest
+from skillweave_policy.mask_predictor import TaskMasks
+from skillweave_policy.policies import PlanRequest, open_policy
 from skillweave_policy.preset import Preset
-from skillweave_policy.stages import load_stages
+from skillweave_policy.skills import SkillRecord, load_skills
 
 STORED = DATA / "format1"
 ODD_VALUES = ["", "[]", "{}", "null", "-1", "0", "1e999", "x", "[[1]]", "*a", "2020-13-45", "? [1]"]
@@ -52,12 +53,20 @@ def test_format_1_episodes_and_masks_open_whole(stored):
 
 
 def plan_of(project):
-    models = Models(project, project.folder.policies)
+    (skill,) = load_skills(project.robot, project.task.subtasks, project.folder.policies)
     images, home = {"front": picture(0)}, project.robot.home
-    masks = {"front": 255 * (picture(0)[..., 0] > 128).astype(np.uint8)}
-    plan = models.plan(PlanRequest("wave", 0, images, masks, home, np.tile(home, (4, 1)), 2, 0))
-    predicted = models.masks(images)["cup"]["front"]
+    masks = {"cup": {"front": 255 * (picture(0)[..., 0] > 128).astype(np.uint8)}}
+    request = PlanRequest("wave", 0, images, masks, home, np.tile(home, (4, 1)), 2, 0)
+    plan = open_policy(skill).plan(request)
+    predicted = TaskMasks([skill]).of_views("wave", images)["cup"]["front"]
     return [*plan.chunks[:, -1].ravel().tolist(), plan.remaining_s, predicted.mean() / 255]
+
+
+def test_a_format_1_policy_keeps_its_start_states(stored):
+    folder = stored.folder.policies / "wave"
+    card, record = json.loads((folder / "model.json").read_text()), SkillRecord.load(folder)
+    assert (record.start_states, record.start_views) == (card["start_states"], card["start_views"])
+    assert record.objects == ["cup"] and len(record.start_states) == 2
 
 
 def test_a_format_1_policy_plans_as_it_did(stored):
@@ -70,13 +79,13 @@ def test_an_interrupted_labelling_keeps_the_last_masks(tmp_path):
     project = Project.open(str(tmp_path / "task.yaml"), tmp_path)
     episode = project.episodes()[0]
 
-    def interrupted(episode, objects):
+    def interrupted():
         yield "front", EPOCH, np.ones((1, 16, 24), np.uint8)
         raise KeyboardInterrupt
 
     before = project.folder.masks(episode).read_bytes()
     with pytest.raises(KeyboardInterrupt):
-        label_episode(episode, project.task, project.robot, project.folder, interrupted, "other")
+        store_masks(project, episode, interrupted(), Recipe(segmenter="twin"))
     assert project.folder.masks(episode).read_bytes() == before
 
 
@@ -128,7 +137,7 @@ def test_a_card_that_contradicts_itself_is_refused_by_name(stored, tmp_path, cha
     card = tmp_path / "wave" / "model.json"
     card.write_text(json.dumps(json.loads(card.read_text()) | changes))
     with pytest.raises(SkillWeaveError, match=r"wave/model\.json"):
-        load_stages(stored.robot, stored.task.subtasks, tmp_path)
+        load_skills(stored.robot, stored.task.subtasks, tmp_path)
 
 
 @settings(max_examples=100)

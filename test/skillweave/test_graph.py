@@ -11,10 +11,10 @@ from action_msgs.msg import GoalStatus
 from playwright.sync_api import expect
 from sensor_msgs.msg import Joy
 from skillweave_msgs.action import ExecuteTask
-from skillweave_msgs.srv import JudgeSubtask, PlanChunks, ResetTwin, TakeOver
+from skillweave_msgs.srv import PlanChunks, ResetTwin, TakeOver
 
+from bundled import nut_agent, nut_env
 from graph_client import client_of
-from skillweave.evaluation.rollout import Models, roll_out
 from skillweave.graph.backends import Backend
 from skillweave.graph.description import Devices, execution_graph
 from skillweave.project import load_preset
@@ -34,19 +34,29 @@ def client(project, bundled):
         yield client
 
 
-def test_the_graph_and_the_evaluation_agree(client, project, bundled, twin, cameras):
+def test_the_graph_and_the_evaluation_agree_across_a_hand_off(client):
     client.reset("reach", seed=7)
-    result = client.result(client.send(subtasks=["reach"], seed=7).get_result_async())
-    assert (result.status, result.result.code) == (GoalStatus.STATUS_SUCCEEDED, 0)
-    assert client.call(JudgeSubtask, names.JUDGE_SUBTASK, subtask="reach").achieved
-    on_graph = client.watch(15)[-1]
+    goal = client.send(seed=7)
+    client.until(lambda: sum(d.subtask == "unscrew" for d in client.feedback) >= 4, timeout_s=30)
+    on_graph = client.watch(1)[0]
+    client.result(goal.cancel_goal_async())
+    client.result(goal.get_result_async())
 
-    rollout = roll_out(twin, cameras, Models(project, bundled), project.task.subtasks[:1], True, 7)
-    assert client.feedback[0].remaining_s == pytest.approx(
-        rollout.decisions[0].remaining_s, abs=0.02
+    agent, (observation, _) = nut_agent(), nut_env().reset(seed=7)
+    agent.reset(seed=7)
+    while sum(d.subtask == "unscrew" for d in agent.decisions) < 4:
+        observation, *_ = nut_env().step(agent.act(observation))
+    assert client.feedback[0].remaining_s == pytest.approx(agent.decisions[0].remaining_s, abs=0.02)
+    graph_end, own_end = (
+        next(d for d in ds if d.ended) for ds in (client.feedback, agent.decisions)
     )
-    pinch_points = [twin.scene.grip.pose(joints)[:3] for joints in (on_graph, twin.commands)]
-    np.testing.assert_allclose(*pinch_points, atol=0.012)
+    assert graph_end.stamp - client.feedback[0].stamp == pytest.approx(own_end.stamp, abs=0.45)
+    assert graph_end.threshold == own_end.threshold and len(graph_end.candidate_scores) == 16
+    assert graph_end.score == pytest.approx(own_end.score, abs=0.15)
+    pinch_points = [
+        nut_env().twin.scene.grip.pose(q)[:3] for q in (on_graph, observation["commands"])
+    ]
+    np.testing.assert_allclose(*pinch_points, atol=0.015)
 
 
 def test_one_goal_at_a_time_and_cancelling_holds_the_robot(client):
@@ -65,6 +75,8 @@ def test_bad_requests_get_an_answer(client):
     assert result.code == ExecuteTask.Result.BAD_GOAL and "juggle" in result.message
     reply = client.call(PlanChunks, names.plan_service("reach"))
     assert reply.code == reply.FAILED and "joints" in reply.message
+    reply = client.call(PlanChunks, names.plan_service("reach"), fingerprint="retrained")
+    assert reply.code == reply.FAILED and "holds another policy" in reply.message
     reply = client.call(ResetTwin, names.RESET_TWIN, subtask="juggle")
     assert reply.code == reply.UNKNOWN_SUBTASK
 

@@ -1,6 +1,8 @@
 import json
 import shutil
+from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,21 +10,22 @@ import torch
 
 from paths import DATA
 from recordings import streams, write_bag
+from skillweave import train
 from skillweave.evaluation.comparison import Comparison
 from skillweave.evaluation.results import Rollout
 from skillweave.labelling import Labeller
-from skillweave.project import Project, find_config, load_preset
+from skillweave.project import Project, find_config, load_preset, load_robot
 from skillweave_collect.labelling.prompts import Prompt, Prompts
 from skillweave_core.episode import read_frames
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import fingerprint
 from skillweave_core.masks import EpisodeMasks
-from skillweave_policy.cards import PolicyCard
 from skillweave_policy.outcomes import Code, Outcome
-from skillweave_policy.preset import Budget
+from skillweave_policy.preset import Budget, Optimiser
+from skillweave_policy.skills import SkillRecord
 from skillweave_policy.training import fit as fitting
 from skillweave_policy.training.dataset import DatasetSource
-from skillweave_policy.training.policies import PolicyTrainer
+from skillweave_policy.training.diffusion import PolicyTrainer
 from skillweave_policy.training.task import TaskTrainer
 
 TINY = DATA / "tiny.yaml"
@@ -87,12 +90,13 @@ def test_a_second_run_redoes_only_what_is_missing(skillweave, copy):
     before = times()
     shutil.rmtree(copy.folder.policies / "place")
     pipeline(skillweave, copy.folder.root.parent)
-    assert {path.parent.name for path, time in times().items() if before[path] != time} == {"place"}
+    changed = [path for path, time in times().items() if before[path] != time]
+    assert changed and all(copy.folder.policies / "place" in path.parents for path in changed)
 
 
 def test_changed_demonstrations_leave_no_stale_cache_or_policy(skillweave, copy):
     rows = len(source(copy, "reach").load())
-    card = (copy.folder.policies / "reach/model.json").read_text()
+    card = (copy.folder.policies / "reach/skill.json").read_text()
     where = (copy.task_file, "--data", copy.folder.root.parent)
     skillweave("collect", *where, "--subtask", "reach", "--demonstrations", 3)
     assert (
@@ -102,7 +106,7 @@ def test_changed_demonstrations_leave_no_stale_cache_or_policy(skillweave, copy)
     trainer = TaskTrainer(copy.task, copy.robot, copy.folder, load_preset(str(TINY)), seed=0)
     trainer.train(copy.task.subtasks[:1])
     assert len(source(copy, "reach").load()) > rows
-    retrained = json.loads((copy.folder.policies / "reach/model.json").read_text())
+    retrained = json.loads((copy.folder.policies / "reach/skill.json").read_text())
     assert len(retrained["start_states"]) == len(json.loads(card)["start_states"]) + 1
 
 
@@ -144,15 +148,15 @@ def test_inpainting_removes_the_demonstrator_and_nothing_else(copy):
 def test_a_comparison_measures_each_method_once_and_writes_its_tables(copy, monkeypatch):
     measured = []
 
-    def measure(project, policies, chains, seeds, steering, changed_room):
+    def measure(project, policies, chains, seeds, conditions):
         """Stands in for the rollouts, which the tests of `eval` cover. Only `mask` succeeds."""
-        (chain,) = chains
-        visions = [PolicyCard.load_for(s, policies, project.robot).vision for s in chain]
-        measured.append((*visions, chain[0].steering.rule, changed_room))
+        chain = project.subtasks(chains[0])
+        visions = [SkillRecord.load(policies / s.name).vision for s in chain]
+        measured.append((*visions, chain[0].steering.rule.use, conditions.changed_room))
         achieved = {s.name: vision == "mask" for s, vision in zip(chain, visions, strict=True)}
         return [[Rollout(seed, True, achieved, Outcome(Code.TIME_LIMIT, ""), []) for seed in seeds]]
 
-    monkeypatch.setattr("skillweave.comparison.measure", measure)
+    monkeypatch.setattr("skillweave.evaluation.comparison.measure", measure)
     project = replace(copy, task=copy.task.model_copy(update={"subtasks": copy.task.subtasks[:2]}))
     comparison = Comparison(project, load_preset(str(TINY)), range(10))
     comparison.run(2, sweep=True)
@@ -163,14 +167,20 @@ def test_a_comparison_measures_each_method_once_and_writes_its_tables(copy, monk
         "| our policies | our steering, with objects | 100% | 72% to 100% | 100% | 0, 0 |" in tables
     )
     count = len(measured)
+    next(copy.folder.comparison.glob("measured/*.json")).write_text('{"causes": {')
     comparison.run(2, sweep=True)
-    assert len(measured) == count
+    assert len(measured) == count + 1
 
 
 def test_damaged_weights_are_trained_again_but_new_safety_limits_cost_nothing(copy):
     (copy.folder.policies / "place/weights.safetensors").unlink()
     before = fingerprint([copy.folder.policies / "reach"])
-    robot = copy.robot.model_copy(update={"max_tool_speed": 0.3})
+    text = copy.robot_file.read_text().replace("[-2.042, 2.024]", "[-1.5, 1.5]")
+    (tighter := copy.folder.root / "robot.yaml").write_text(
+        text.replace("speed: 0.8", "speed: 0.3")
+    )
+    robot = load_robot(str(tighter))
+    assert robot.ranges[1, 1] == 1.5
     TaskTrainer(copy.task, robot, copy.folder, load_preset(str(TINY)), 0).train(copy.task.subtasks)
     assert (copy.folder.policies / "place/weights.safetensors").exists()
     assert fingerprint([copy.folder.policies / "reach"]) == before
@@ -184,15 +194,45 @@ def test_a_replaced_policy_is_kept(copy):
     assert next(copy.folder.replaced.glob("reach-*/weights.*")).read_bytes() == weights
 
 
+def test_training_one_skill_leaves_the_others_and_an_interrupted_training_alone(copy):
+    def others():
+        return {p: p.read_bytes() for p in copy.folder.policies.glob("[ru]*/**/*.*")}
+
+    before = others()
+    (interrupted := copy.folder.cache / f"place-{'0' * 16}" / "whole.pt").parent.mkdir()
+    interrupted.touch()
+    train(copy, TINY, subtasks=["place"], seed=1)
+    assert others() == before and interrupted.exists()
+    place, unscrew = (SkillRecord.load(copy.folder.policies / n) for n in ("place", "unscrew"))
+    assert place.mask_predictor != unscrew.mask_predictor
+    assert (place.provenance.seed, len(place.provenance.episodes)) == (1, 2)
+    assert place.provenance.preset["image_size"] == 32
+
+
+def test_force_trains_what_is_up_to_date(copy):
+    train(copy, TINY, subtasks=["reach"])
+    assert not copy.folder.replaced.exists()
+    train(copy, TINY, subtasks=["reach"], force=True)
+    assert len([*copy.folder.replaced.glob("reach-*")]) == 1
+
+
+def test_a_cut_off_cache_is_made_again(copy):
+    whole = np.array(source(copy, "reach").load().future)
+    for name in ("future", "*.json"):
+        path = next((copy.folder.cache / "reach").glob(name))
+        path.write_bytes(path.read_bytes()[:50])
+        np.testing.assert_array_equal(source(copy, "reach").load().future, whole)
+
+
 def test_an_interrupted_retraining_leaves_all_the_old_models_in_use(copy, monkeypatch):
     trained, before = [], fingerprint(sorted(copy.folder.policies.iterdir()))
-    train = PolicyTrainer.train
+    uninterrupted = PolicyTrainer.train
 
     def interrupted_once(trainer, *arguments):
-        trained.append(trainer._card.subtask)
+        trained.append(trainer.name)
         if trained == ["reach", "unscrew"]:
             raise KeyboardInterrupt
-        return train(trainer, *arguments)
+        return uninterrupted(trainer, *arguments)
 
     def retrain():
         trainer = TaskTrainer(copy.task, copy.robot, copy.folder, load_preset(str(TINY)), seed=1)
@@ -204,7 +244,7 @@ def test_an_interrupted_retraining_leaves_all_the_old_models_in_use(copy, monkey
     assert fingerprint(sorted(copy.folder.policies.iterdir())) == before
     retrain()
     assert (
-        trained == ["reach", "unscrew", "unscrew"] and len([*copy.folder.replaced.iterdir()]) == 3
+        trained == ["reach", "unscrew", "unscrew"] and len([*copy.folder.replaced.iterdir()]) == 2
     )
 
 
@@ -243,7 +283,7 @@ def test_conflicting_writes_are_refused(skillweave, copy):
 def test_interrupted_training_ends_exactly_as_unbroken_training(tmp_path, monkeypatch):
     monkeypatch.setattr(fitting, "CHECKPOINT_INTERVAL_S", 0)
 
-    def train(checkpoint, interrupt_after=None):
+    def fitted(checkpoint, interrupt_after=None):
         torch.manual_seed(0)
         network, steps = torch.nn.Linear(3, 1), []
 
@@ -253,13 +293,21 @@ def test_interrupted_training_ends_exactly_as_unbroken_training(tmp_path, monkey
             steps.append(inputs := torch.randn(8, 3))
             return (network(inputs)[:, 0] - inputs.sum(1)).square().mean()
 
-        fitting.fit(network, loss, Budget(steps=60, batch=8, learning_rate=0.1), checkpoint, "", 0)
+        fitting.fit(
+            network,
+            loss,
+            Budget(steps=60, batch=8, learning_rate=0.1),
+            Optimiser(),
+            checkpoint,
+            "",
+            0,
+        )
         return network.weight.detach(), len(steps)
 
-    unbroken, _ = train(tmp_path / "unbroken.pt")
+    unbroken, _ = fitted(tmp_path / "unbroken.pt")
     with pytest.raises(KeyboardInterrupt):
-        train(tmp_path / "broken.pt", interrupt_after=25)
-    resumed, steps = train(tmp_path / "broken.pt")
+        fitted(tmp_path / "broken.pt", interrupt_after=25)
+    resumed, steps = fitted(tmp_path / "broken.pt")
     assert steps == 35 and torch.equal(resumed, unbroken)
     torch.testing.assert_close(unbroken, torch.ones(1, 3), atol=0.15, rtol=0)
 
@@ -267,7 +315,14 @@ def test_interrupted_training_ends_exactly_as_unbroken_training(tmp_path, monkey
     for damaged in (b"", b"text", whole[: len(whole) // 2]):
         (tmp_path / "broken.pt").write_bytes(damaged)
         with pytest.raises(SkillWeaveError, match="Delete it"):
-            train(tmp_path / "broken.pt")
+            fitted(tmp_path / "broken.pt")
+
+
+def test_a_full_disk_at_a_checkpoint_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(fitting, "staged", lambda _: nullcontext(Path("/dev/full")))
+    network, budget = torch.nn.Linear(1, 1), Budget(steps=1, batch=2, learning_rate=0.1)
+    with pytest.raises(SkillWeaveError, match=r"No space left on device\. Make room"):
+        fitting.fit(network, network.weight.sum, budget, Optimiser(), tmp_path / "a.pt", "", 0)
 
 
 def test_without_pretrained_weights_the_pipeline_says_what_to_do_first(skillweave, tmp_path):

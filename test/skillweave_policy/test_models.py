@@ -1,5 +1,3 @@
-import json
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -8,23 +6,20 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillweave.evaluation.rollout import Models, roll_out
+from bundled import nut_agent, nut_env
 from skillweave.project import load_preset
-from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import resized
-from skillweave_core.kinematics import Kinematics
 from skillweave_policy.cards import PolicyCard
 from skillweave_policy.engines import assembled
-from skillweave_policy.inputs import tool_features
-from skillweave_policy.models.diffusion import Normaliser, PolicyNetwork
-from skillweave_policy.models.export import example_inputs
-from skillweave_policy.models.programs import programs_for
+from skillweave_policy.mask_predictor import TaskMasks
+from skillweave_policy.models.diffusion import PolicyNetwork
+from skillweave_policy.models.normaliser import Normaliser
+from skillweave_policy.models.programs import engine_inputs, programs_for
 from skillweave_policy.models.vision import attention_loss, mask_geometry
-from skillweave_policy.planning import PlanRequest
-from skillweave_policy.policy import Policy
+from skillweave_policy.policies import PlanRequest
+from skillweave_policy.policies.diffusion import DiffusionPolicy
+from skillweave_policy.skills import load_skills
 from skillweave_policy.storage import save_model
-from skillweave_policy.training.augment import painted_outside, shifted
-from skillweave_policy.training.mistakes import Motion, with_displaced_arm
 
 
 def eager_engines(folder, card, threads):
@@ -35,25 +30,31 @@ def eager_engines(folder, card, threads):
 
 
 @pytest.fixture(scope="module")
-def models(project, bundled):
-    return Models(project, bundled)
+def skills(robot, task, bundled):
+    return {skill.name: skill for skill in load_skills(robot, task.subtasks, bundled, threads=3)}
+
+
+@pytest.fixture(scope="module")
+def policies():
+    return nut_agent().policies
+
+
+def seen(seed):
+    return nut_agent().see(nut_env().reset(seed=seed, options={"subtask": "unscrew"})[0])
 
 
 @pytest.fixture
-def asked(models, twin, cameras):
-    twin.reset_for_rollout("unscrew", 0)
-    frame = models.observe(twin, cameras)
+def asked():
+    frame = seen(0)
     committed = np.tile(frame.commands, (4, 1))
-    return PlanRequest(
-        "unscrew", 0, frame.images, frame.masks["nut"], frame.joints, committed, 16, 0
-    )
+    return PlanRequest("unscrew", 0, frame.images, frame.masks, frame.joints, committed, 16, 0)
 
 
 @given(st.integers(0, 2**31))
 def test_normalising_is_undone_and_respects_its_floor(seed):
     samples = torch.randn(50, 3, generator=torch.manual_seed(seed)) * torch.tensor([5, 1, 0])
-    normaliser = Normaliser(torch.full((3,), 0.05))
-    normaliser.fit(samples)
+    normaliser = Normaliser(3)
+    normaliser.fit(samples, floor=0.05)
     torch.testing.assert_close(normaliser.undo(normaliser(samples)), samples)
     torch.testing.assert_close(normaliser(samples).std(0), torch.tensor([1.0, 1.0, 0.0]))
 
@@ -77,54 +78,27 @@ def test_the_attention_loss_vanishes_only_at_the_normalised_mask():
     assert attention_loss(uniform, 0 * masks) == 0
 
 
-@given(st.integers(0, 2**31))
-def test_augmentation_keeps_the_object_under_its_mask(seed):
-    torch.manual_seed(seed)
-    masks = (torch.rand(4, 64, 64) > 0.7).float()
-    painted = painted_outside(masks[..., None].repeat(1, 1, 1, 3) * 300, masks)
-    images, moved = shifted(painted, masks)
-    assert ((images[..., 0] == 300) == (moved == 1)).all()
-    assert painted[masks == 0].any()
-
-
-@given(st.integers(0, 2**31))
-def test_a_displaced_arm_agrees_with_its_tool_pose_and_keeps_its_height(robot, seed):
-    torch.manual_seed(seed)
-    kinematics, home = Kinematics(robot), torch.tensor(robot.home[None])
-    points = kinematics.outer_points(robot.home)
-    tool = torch.tensor(tool_features(kinematics, robot.home)[None])
-    moved = with_displaced_arm(
-        Motion(tool, home, home.repeat(1, 4, 1), home.repeat(1, 60, 1)),
-        torch.tensor(kinematics.jacobian(robot.home)[None]),
-        torch.tensor(points[1:].mean(axis=0) - points[0])[None],
-    )
-    joints, recovered = moved.joints[0].numpy(), moved.chunk[0, -1].numpy()
-    np.testing.assert_allclose(moved.tool[0], tool_features(kinematics, joints), atol=0.02)
-    assert abs((kinematics.outer_points(joints) - points)[1:, 2].mean()) < 0.02
-    np.testing.assert_allclose(tool_features(kinematics, recovered)[3:], tool[0, 3:], atol=0.02)
-
-
-def test_the_paper_preset_saves_loads_and_plans(models, tmp_path):
+def test_the_paper_preset_saves_loads_and_plans(policies, tmp_path):
     settings = load_preset("paper")
     changes = {name: getattr(settings, name) for name in ("image_size", "model", "timing")}
-    card = models.policies["unscrew"].card.model_copy(update={**changes, "vision": "mask_paper"})
+    card = policies["unscrew"].card.model_copy(update={**changes, "vision": "mask_paper"})
     save_model(tmp_path / "policy", card, PolicyNetwork(card))
-    programs = observer, denoiser = programs_for(card, tmp_path / "policy")
+    programs = programs_for(card, tmp_path / "policy")
     (plan,) = assembled(card, programs)
-    chunks, _, _ = plan(*example_inputs(card, observer), example_inputs(card, denoiser)[0])
-    assert chunks.shape == (2, settings.timing.chunk_ticks, 23) and chunks.isfinite().all()
+    chunks, _, _ = plan(*engine_inputs(card, programs))
+    assert chunks.shape == (1, settings.timing.chunk_ticks, 23) and chunks.isfinite().all()
 
 
-def test_the_unet_is_the_same_in_training_and_in_use(models):
+def test_the_unet_is_the_same_in_training_and_in_use(policies):
     torch.manual_seed(0)
-    unet = PolicyNetwork(models.policies["reach"].card).unet
+    unet = PolicyNetwork(policies["reach"].card).unet
     inputs = torch.randn(3, 12, 23), torch.tensor([5, 50, 99]), torch.randn(3, 256)
     torch.testing.assert_close(unet.train()(*inputs), unet.eval()(*inputs))
 
 
-def test_each_sampling_step_is_the_schedulers(models):
+def test_each_sampling_step_is_the_schedulers(policies):
     torch.manual_seed(0)
-    network = PolicyNetwork(models.policies["reach"].card).eval()
+    network = PolicyNetwork(policies["reach"].card).eval()
     noisy, condition = torch.randn(3, 12, 23), torch.randn(1, 256)
     for step, level in zip(network.schedule, network.scheduler.timesteps, strict=True):
         clean = network.unet(noisy, level[None], condition)
@@ -135,11 +109,11 @@ def test_each_sampling_step_is_the_schedulers(models):
 
 @pytest.mark.parametrize("name", ["reach", "unscrew", "place"])
 @pytest.mark.parametrize("candidates", [1, 16])
-def test_the_engine_plans_as_torch_does(bundled, robot, asked, monkeypatch, name, candidates):
+def test_the_engine_plans_as_torch_does(skills, asked, monkeypatch, name, candidates):
     request = replace(asked, candidates=candidates)
-    fast = Policy(bundled / name, robot, threads=3).plan(request)
-    monkeypatch.setattr("skillweave_policy.policy.open_engines", eager_engines)
-    eager = Policy(bundled / name, robot).plan(request)
+    fast = DiffusionPolicy(skills[name]).plan(request)
+    monkeypatch.setattr("skillweave_policy.policies.diffusion.open_engines", eager_engines)
+    eager = DiffusionPolicy(skills[name]).plan(request)
     np.testing.assert_allclose(fast.chunks, eager.chunks, atol=1e-4)
     assert fast.remaining_s == pytest.approx(eager.remaining_s, abs=1e-4)
     np.testing.assert_allclose(
@@ -147,79 +121,43 @@ def test_the_engine_plans_as_torch_does(bundled, robot, asked, monkeypatch, name
     )
 
 
-def test_the_engine_predicts_masks_as_torch_does(project, bundled, models, asked, monkeypatch):
+def test_the_engine_predicts_masks_as_torch_does(skills, asked, monkeypatch):
     monkeypatch.setattr("skillweave_policy.mask_predictor.open_engines", eager_engines)
-    eager = Models(project, bundled).masks(asked.images)["nut"]
-    for camera, mask in models.masks(asked.images)["nut"].items():
+    eager = TaskMasks([*skills.values()]).of_views("", asked.images)["nut"]
+    for camera, mask in asked.masks["nut"].items():
         assert mask.any() and np.abs(mask.astype(int) - eager[camera]).max() <= 1
 
 
-def test_predicted_masks_match_the_true_ones(models, twin, cameras):
+def test_predicted_masks_match_the_true_ones(twin, cameras):
     overlap = np.zeros(2)
     for seed in range(10):
         twin.reset_for_rollout("unscrew", seed)
         true = resized(cameras.masks(["nut"])["wrist"][0], 64) > 127
-        predicted = models.observe(twin, cameras).masks["nut"]["wrist"] > 127
+        predicted = seen(seed).masks["nut"]["wrist"] > 127
         overlap += (true & predicted).sum(), (true | predicted).sum()
     assert overlap[0] / overlap[1] > 0.9
 
 
-def test_attention_falls_on_the_mask(models, asked):
-    attention = models.plan(asked).attention["wrist"].astype(float)
-    on_object = resized(asked.masks["wrist"], len(attention)) > 0
+def test_attention_falls_on_the_mask(policies, asked):
+    attention = policies["unscrew"].plan(asked).attention["wrist"].astype(float)
+    on_object = resized(asked.masks["nut"]["wrist"], len(attention)) > 0
     assert on_object.mean() < 0.2 and attention[on_object].sum() > 0.8 * attention.sum()
 
 
-def test_candidates_differ_but_all_join_the_committed_targets(models, asked):
-    chunks = models.plan(asked).chunks
-    np.testing.assert_array_equal(chunks, models.plan(asked).chunks)
+def test_candidates_differ_but_all_join_the_committed_targets(policies, asked):
+    chunks = policies["unscrew"].plan(asked).chunks
+    np.testing.assert_array_equal(chunks, policies["unscrew"].plan(asked).chunks)
     assert chunks[:, -1].std(axis=0).max() > 0.005
     assert np.abs(chunks[:, 0, :7] - asked.committed[-1, :7]).max() < 0.02
 
 
-def test_an_empty_mask_still_gives_a_modest_plan(models, asked):
-    blind = replace(asked, masks={camera: 0 * mask for camera, mask in asked.masks.items()})
-    assert np.abs(models.plan(blind).chunks[..., :7] - asked.joints[:7]).max() < 0.3
-
-
-def test_the_bundled_policies_do_the_task(models, twin, cameras, task):
-    rollouts = [roll_out(twin, cameras, models, task.subtasks, True, seed) for seed in range(5)]
-    assert sum(rollout.succeeded for rollout in rollouts) >= 3
+def test_an_empty_mask_still_gives_a_modest_plan(policies, asked):
+    blind = replace(asked, masks={"nut": {c: 0 * mask for c, mask in asked.masks["nut"].items()}})
+    assert np.abs(policies["unscrew"].plan(blind).chunks[..., :7] - asked.joints[:7]).max() < 0.3
 
 
 def test_the_bundled_policies_are_small(bundled):
-    assert sum(path.stat().st_size for path in bundled.glob("*/*")) < 25e6
-
-
-def test_a_request_for_another_policy_is_refused(models, asked):
-    with pytest.raises(SkillWeaveError, match="holds another policy"):
-        models.plan(replace(asked, fingerprint="retrained"))
-
-
-def test_a_policy_is_refused_by_name(bundled, robot, task, tmp_path):
-    folder = shutil.copytree(bundled / "reach", tmp_path / "reach")
-    with pytest.raises(SkillWeaveError, match="robot xarm7_leap, but the robot file has ur5"):
-        Policy(folder, robot.model_copy(update={"name": "ur5"}))
-    with pytest.raises(SkillWeaveError, match="object nut, but the task file has cup"):
-        PolicyCard.load_for(task.subtasks[0].model_copy(update={"object": "cup"}), tmp_path, robot)
-
-    text = (folder / "model.json").read_text()
-    for old, new, cause in (
-        ('"chunk_ticks":12', '"chunk_ticks":13', "a multiple of 2"),
-        ('"unet_channels":[64,128]', '"unet_channels":[4096,4096]', "from another model"),
-    ):
-        (folder / "model.json").write_text(text.replace(old, new))
-        with pytest.raises(SkillWeaveError, match=cause):
-            PolicyCard.load(folder, robot)
-    (folder / "model.json").write_text(text)
-
-    for weights in (b"damaged", (bundled / "mask-predictor/weights.safetensors").read_bytes()):
-        (folder / "weights.safetensors").write_bytes(weights)
-        with pytest.raises(SkillWeaveError, match=r"weights\.safetensors is missing, damaged"):
-            Policy(folder, robot)
-    (folder / "model.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(SkillWeaveError, match="newer format"):
-        Policy(folder, robot)
+    assert sum(path.stat().st_size for path in bundled.rglob("*.*")) < 25e6
 
 
 @pytest.mark.parametrize("steps", [1, 29, 100])

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from sequencer_bench import Bench
-from skillweave.evaluation.rollout import Models, roll_out
-from skillweave_core.task import Recovery
+from skillweave_core.task import Recovery, Steering
 from skillweave_policy.outcomes import Code
-from skillweave_policy.planning import Plan
-from skillweave_policy.recovery import failed_hand_off
+from skillweave_policy.policies import Plan
+from skillweave_policy.start_states import StartStates
 
 SPEED = 0.3  # rad/s
 
@@ -96,14 +95,6 @@ def test_a_takeover_cuts_the_way_back_short(robot):
     assert walk.retries and (np.diff(np.array(walk.path)[:, 0]) > -1e-9).all()
 
 
-def test_in_the_twin_covered_cameras_end_the_task(project, bundled, twin, cameras, monkeypatch):
-    black = {name: 0 * image for name, image in cameras.images().items()}
-    monkeypatch.setattr(cameras, "images", lambda: black)
-    rollout = roll_out(twin, cameras, Models(project, bundled), project.task.subtasks, True, 0)
-    assert rollout.outcome.code in (Code.OBJECT_LOST, Code.HAND_OFF_FAILED)
-    assert "place" not in rollout.ended
-
-
-def test_demonstrations_that_all_begin_in_one_pose_still_allow_a_hand_off(task):
-    assert failed_hand_off(task.subtasks[0], "unscrew", score=0.2, threshold=0) is None
-    assert failed_hand_off(task.subtasks[0], "unscrew", score=2, threshold=0)
+def test_demonstrations_that_all_begin_in_one_pose_still_allow_a_hand_off(robot):
+    starts = StartStates(robot, np.array([robot.home] * 3), Steering())
+    assert starts.threshold < 1e-3 and not starts.is_far(0.2, 4) and starts.is_far(2, 4)

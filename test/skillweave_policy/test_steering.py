@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 
 from sequencer_bench import Bench
 from skillweave_core.task import Steering
-from skillweave_policy.inputs import whereabouts
+from skillweave_policy.handoffs.steering import predicted_endpoints
+from skillweave_policy.mask_moments import mask_locations
 from skillweave_policy.outcomes import Code
-from skillweave_policy.steering import StartStates, predicted_endpoints
+from skillweave_policy.start_states import StartStates
 
 
 @given(st.integers(0, 2**31), st.integers(1, 8))
@@ -45,10 +46,10 @@ def test_the_object_decides_which_start_states_count(robot):
     assert 0.3 < states.score(starts[:1], out_of_sight) < np.inf
 
 
-def test_whereabouts_locate_a_box_and_give_an_empty_mask_no_place():
+def test_a_box_is_located_and_an_empty_mask_has_no_place():
     box = np.zeros((64, 64), np.uint8)
     box[8:24, 40:56] = 255
-    found = whereabouts({"a": 0 * box, "b": box}, ["b", "a"])
+    found = mask_locations({"a": 0 * box, "b": box}, ["b", "a"]).ravel()
     np.testing.assert_allclose(found, [0.75, 0.25, 0.25, np.nan, np.nan, 0], atol=0.01)
 
 

@@ -1,20 +1,26 @@
 """The sequencer, between a perfect robot and a made-up policy."""
 
+from pathlib import Path
+
 import numpy as np
 
 from skillweave_core.frames import Frame
 from skillweave_core.targets import JointTargets
 from skillweave_core.task import Recovery, Steering, Subtask
-from skillweave_policy.cards import PolicyCard
-from skillweave_policy.planning import Plan
+from skillweave_policy.chain import Repertoire
+from skillweave_policy.policies import Plan
 from skillweave_policy.preset import Timing
 from skillweave_policy.sequencer import Sequencer
-from skillweave_policy.stages import Stage
-from skillweave_policy.steering import StartStates
+from skillweave_policy.skills import Skill, SkillRecord
 
 TIMING = Timing(committed_ticks=4, chunk_ticks=12, replan_ticks=6)
-CARD = PolicyCard.model_construct(timing=TIMING, image_size=32, fingerprint="")
 NO_RECOVERY = Recovery(enabled=False)
+
+
+def made_up_skill(robot, subtask, starts):
+    about = SkillRecord.about(subtask, robot)
+    record = SkillRecord(fingerprint="", timing=TIMING, start_states=starts.tolist(), **about)
+    return Skill(subtask, robot, Path("nowhere"), record, {})
 
 
 class Bench:
@@ -23,14 +29,16 @@ class Bench:
     def __init__(self, robot, steering=True, successor_at=0.15, recovery=NO_RECOVERY, **settings):
         self.robot, self.now, self.joints = robot, 0.0, robot.home
         self.requests, self.decisions, self.path = [], [], []
-        starts = robot.home + np.outer(successor_at + np.linspace(-0.02, 0.02, 9), np.eye(23)[0])
+        starts = robot.home + np.outer(np.linspace(-0.02, 0.02, 9), np.eye(23)[0])
         common = {"modality": "teleop", "object": "nut", "recovery": recovery, "time_limit_s": 8}
         first = Subtask(name="first", steering=Steering(threshold=0.3, **settings), **common)
-        stages = [
-            Stage(first, CARD, StartStates(robot, starts, first.steering)),
-            Stage(Subtask(name="second", **common), CARD, None),
+        second = Subtask(name="second", **common)
+        skills = [
+            made_up_skill(robot, first, starts),
+            made_up_skill(robot, second, starts + successor_at * np.eye(23)[0]),
         ]
-        self.sequencer = Sequencer(robot, stages, self.now, steering, seed=0)
+        chain = Repertoire(skills).chain(["first", "second"], steering)
+        self.sequencer = Sequencer(chain, self.now, seed=0)
 
     def frame(self):
         return self.frame_at(self.now, self.joints)

@@ -7,9 +7,9 @@ from pathlib import Path
 import torch
 
 from skillweave.cli import main
-from skillweave_policy.training import policies
+from skillweave_policy.training import diffusion
 
-fit = policies.fit
+fit = diffusion.fit
 
 
 def watched_fit(network, *arguments):
@@ -18,5 +18,5 @@ def watched_fit(network, *arguments):
     torch.save(seen, Path(sys.argv[-1]) / f"rank_{os.environ['RANK']}.pt")
 
 
-policies.fit = watched_fit
+diffusion.fit = watched_fit
 main()

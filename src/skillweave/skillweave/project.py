@@ -1,21 +1,22 @@
 """Finding what a command names: the task, its robot, its data and its policies."""
 
-import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from skillweave_core.bags import open_bag
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.files import MASK_PREDICTOR, TaskFolder
+from skillweave_core.files import TaskFolder
 from skillweave_core.messages import TRUE_STATE_TOPIC
 from skillweave_core.robot import Robot
 from skillweave_core.settings import load_yaml
 from skillweave_core.task import load_task_file
 from skillweave_core.task_data import TaskData
-from skillweave_policy.cards import MaskPredictorCard, PolicyCard
 from skillweave_policy.preset import Preset
+from skillweave_policy.preset.files import read_preset
 
-SHIPPED = Path(__file__).parent
+SHIPPED, BUNDLED = Path(__file__).parent, "bundled"
 
 
 @dataclass(frozen=True)
@@ -46,21 +47,19 @@ class Project(TaskData):
                         )
 
     def policies(self, bundled: bool) -> Path:
-        """The folder that holds a policy for each sub-task."""
-        folder = SHIPPED / "policies" / self.task.name if bundled else self.folder.policies
-        missing = [s.name for s in self.task.subtasks if not (folder / s.name).is_dir()]
-        if missing:
-            has_bundled = (SHIPPED / "policies" / self.task.name).is_dir() and not bundled
+        return self.find_policies(BUNDLED if bundled else None)
+
+    def find_policies(self, which: str | Path | None) -> Path:
+        """The folder with a skill for each sub-task: "bundled", a path, or else those trained."""
+        bundled = SHIPPED / "policies" / self.task.name
+        folder = bundled if which == BUNDLED else Path(which or self.folder.policies).expanduser()
+        needed = [subtask.name for subtask in self.task.subtasks if subtask.needs_training]
+        if missing := [name for name in needed if not (folder / name).is_dir()]:
+            has_bundled = bundled.is_dir() and folder != bundled
             raise SkillWeaveError(
                 f"{folder} has no policy for {', '.join(missing)}. Run `skillweave pipeline` on "
                 f"this task{', or use the bundled policies with --bundled' if has_bundled else ''}."
             )
-        cards = [PolicyCard.load_for(s, folder, self.robot) for s in self.task.subtasks]
-        for card in (card for card in cards if card.mask_predictor):
-            predictor = MaskPredictorCard.load(folder / MASK_PREDICTOR, self.robot)
-            if card.mask_predictor != predictor.fingerprint:
-                advice = "Run `skillweave train` to bring it up to date."
-                print(f"{card.subtask} is older than the mask predictor. {advice}", file=sys.stderr)
         return folder.resolve()
 
 
@@ -68,8 +67,8 @@ def load_robot(name: str) -> Robot:
     return load_yaml(find_config("robots", name), Robot)
 
 
-def load_preset(name: str) -> Preset:
-    return load_yaml(find_config("presets", name), Preset)
+def load_preset(name: str, overrides: Mapping[str, object] | None = None) -> Preset:
+    return read_preset(name, partial(find_config, "presets"), overrides or {})
 
 
 def shipped(kind: str) -> dict[str, Path]:

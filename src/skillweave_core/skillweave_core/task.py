@@ -32,7 +32,7 @@ class Steering(Settings):
 
     enabled: bool = True
     # `paper` hands over on the score alone, whether or not the policy has finished.
-    rule: Annotated[Literal["finish", "paper"], ANY_CASE] = "finish"
+    rule: Annotated[Plugin, shipped_or_own(("finish", "paper"))] = Plugin(use="finish")
     # Whether the score also counts where the cameras see the objects.
     objects: bool = True
     terminal_s: float = Field(default=0.9, ge=0.3, le=1.2)
@@ -50,6 +50,7 @@ class Recovery(Settings):
     stall_s: float = Field(default=3, ge=0.5, le=600)
     lost_s: float = Field(default=3, ge=0.5, le=600)
     far: float = Field(default=4, ge=1)  # times the steering threshold
+    max_lag: PositiveFloat = 0.15  # rad, by which an arm joint may trail its target
     retries: int = Field(default=0, ge=0, le=10)
     rewind_s: float = Field(default=3, ge=0, le=30)
 
@@ -63,6 +64,8 @@ class Subtask(Settings):
     # What SAM 3 looks for, by object if there are several. Without it, the object's name.
     prompt: Words | dict[Name, Words] | None = None
     vision: Vision = "mask"
+    policy: Annotated[Plugin, shipped_or_own(("diffusion",))] = Plugin(use="diffusion")
+    monitors: Annotated[tuple[OwnPlugin, ...], ONE_OR_MORE] = Field((), max_length=MAX_MONITORS)
     time_limit_s: float = Field(default=30, gt=0, le=600)
     steering: Steering = Steering()
     recovery: Recovery = Recovery()
@@ -89,6 +92,25 @@ class Subtask(Settings):
     def uses_masks(self) -> bool:
         return self.vision in MASKED_VISION
 
+    @property
+    def masked_objects(self) -> list[str]:
+        """Those whose masks its policy is given."""
+        return list(self.objects) if self.uses_masks else []
+
+    @property
+    def has_own_policy(self) -> bool:
+        return ":" in self.policy.use
+
+    def steered_as_published(self) -> Self:
+        """The paper scores the robot alone, and hands over on that score."""
+        changes = {"rule": Plugin(use="paper"), "objects": False}
+        return self.model_copy(update={"steering": self.steering.model_copy(update=changes)})
+
+    @property
+    def needs_training(self) -> bool:
+        """Whether it cannot run without."""
+        return self.uses_masks or not self.has_own_policy
+
 
 class Task(Settings):
     name: Name
@@ -110,7 +132,9 @@ class Task(Settings):
 
     @property
     def names_own_code(self) -> bool:
-        return ":" in (self.scene or "") or self.environment is not None
+        parts = [part for s in self.subtasks for part in (s.policy, s.steering.rule, *s.monitors)]
+        names = [self.scene or "", *(part.use for part in parts)]
+        return self.environment is not None or any(":" in name for name in names)
 
     @property
     def objects(self) -> list[str]:
@@ -125,9 +149,7 @@ class Task(Settings):
     @property
     def masked_objects(self) -> list[str]:
         """Those whose masks some policy needs."""
-        return list(
-            dict.fromkeys(name for s in self.subtasks if s.uses_masks for name in s.objects)
-        )
+        return list(dict.fromkeys(name for s in self.subtasks for name in s.masked_objects))
 
     @property
     def prompts(self) -> dict[str, str]:

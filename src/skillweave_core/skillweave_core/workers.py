@@ -3,10 +3,14 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from functools import partial
+from types import ModuleType
 from typing import TypeVar
 
 import cv2
@@ -33,13 +37,27 @@ def in_parallel(
     # A forked process would share its parent's GL context and thread pools.
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _prepare_worker)
     try:
-        return list(tqdm(pool.map(work, jobs), title, len(jobs), unit="episode", smoothing=0.05))
+        with _without_main_script(work):
+            results = pool.map(work, jobs)
+        return list(tqdm(results, title, len(jobs), unit="episode", smoothing=0.05))
     except BrokenProcessPool as error:
         raise SkillWeaveError(
             "A worker process died, perhaps for lack of memory. Run the command again."
         ) from error
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _without_main_script(work: Callable[..., object]) -> Iterator[None]:
+    """Workers that start meanwhile do not run the user's script again, unless the work is in it."""
+    main = sys.modules["__main__"]
+    if (work.func if isinstance(work, partial) else work).__module__ != "__main__":
+        sys.modules["__main__"] = ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
 
 
 def _prepare_worker() -> None:

@@ -1,7 +1,7 @@
 # What the sequencer made of one plan. The stamp is that of the observation.
 std_msgs/Header header
 string subtask
-# The policy's estimate of the seconds left. It saturates at 2.
+# The monitors' estimate of the seconds left. It saturates at 2, and is NaN if none can tell.
 float64 remaining_s
 bool terminal
 # The sub-task ended here, and the plan was not played.

@@ -1,1 +1,1 @@
-"""Models, training, inference, steering and sequencing."""
+"""Skills: their policies, monitors and hand-offs, training them, and running them in turn."""

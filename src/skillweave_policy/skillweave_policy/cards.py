@@ -1,20 +1,26 @@
-"""The JSON that describes a saved model. Reading it needs no torch."""
+"""The JSON that describes a saved network. Reading it needs no torch."""
 
+import hashlib
 import json
 from abc import abstractmethod
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
 from skillweave_core.settings import Settings, validate
-from skillweave_core.task import MASKED_VISION, Subtask, Vision
-from skillweave_policy.preset import Architecture, ImageSize, Levels, Timing
+from skillweave_core.task import MASKED_VISION, Vision
+from skillweave_policy.inputs import TOOL_FEATURES
+from skillweave_policy.mask_moments import GEOMETRY_FEATURES
+from skillweave_policy.preset import Architecture, Channels, ImageSize, Levels, Timing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CARD_FILE, WEIGHTS_FILE = "model.json", "weights.safetensors"
+# Format 1 kept these in the policy's card. They are now the skill's.
+SKILL_KEYS_OF_FORMAT_1 = ("subtask", "object", "mask_predictor", "start_states", "start_views")
+LONGEST_ZEROS = 2**16  # bytes; no trained weights hold so many, but a file after a power cut may
 
 
 def damaged_weights(folder: Path) -> SkillWeaveError:
@@ -24,14 +30,33 @@ def damaged_weights(folder: Path) -> SkillWeaveError:
     )
 
 
+def weights_digest(weights: bytes) -> str:
+    return hashlib.sha256(weights).hexdigest()
+
+
+def read_versioned(path: Path) -> dict[str, Any]:
+    """A JSON object in a format that this release knows."""
+    try:
+        content = dict(json.loads(path.read_bytes()))
+        is_newer = content["format_version"] > FORMAT_VERSION
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+        raise SkillWeaveError(
+            f"{path} is missing or damaged ({error}). Restore it, or run `skillweave train`."
+        ) from error
+    if is_newer:
+        raise SkillWeaveError(f"{path} has a newer format. Upgrade SkillWeave.")
+    return content
+
+
 class Embodiment(Settings):
-    """What a model assumes of the robot."""
+    """What a network assumes of the robot."""
 
     robot: str
     arm_joints: list[str]
     hand_joints: list[str]
     cameras: list[str]
     rate_hz: float
+    kinematics: bool = True
 
     @classmethod
     def of(cls, robot: Robot) -> Self:
@@ -41,49 +66,70 @@ class Embodiment(Settings):
             hand_joints=robot.hand.names,
             cameras=list(robot.cameras),
             rate_hz=robot.rate_hz,
+            kinematics=robot.has_kinematics,
         )
+
+    @property
+    def joint_count(self) -> int:
+        return len(self.arm_joints + self.hand_joints)
+
+    @property
+    def state_features(self) -> int:
+        return TOOL_FEATURES * self.kinematics + 3 * self.joint_count
+
+    def require_match(self, robot: Robot, folder: Path) -> None:
+        trained = dict(self)
+        for key, value in Embodiment.of(robot):
+            if trained[key] != value:
+                raise SkillWeaveError(
+                    f"{folder} was trained with {key} {trained[key]}, but the robot file has "
+                    f"{value}. Use the robot file it was trained with, or train it again."
+                )
 
 
 class Card(Settings):
+    """`objects` are those whose masks the network takes or makes."""
+
     format_version: int = FORMAT_VERSION
     # Of the data and settings it was trained with, to tell whether it is up to date.
     fingerprint: str
+    weights_digest: str = ""
     embodiment: Embodiment
     image_size: ImageSize
+    objects: list[str]
 
     @property
     @abstractmethod
     def widest_layer(self) -> int:
         """In channels."""
 
+    @property
+    def mask_count(self) -> int:
+        """As `stack_masks` gives them."""
+        return len(self.embodiment.cameras) * max(1, len(self.objects))
+
+    @property
+    def geometry_features(self) -> int:
+        return self.mask_count * GEOMETRY_FEATURES
+
     @classmethod
     def load(cls, folder: Path, robot: Robot) -> Self:
-        path = folder / CARD_FILE
-        try:
-            content = json.loads(path.read_bytes())
-            is_newer = content["format_version"] > FORMAT_VERSION
-        except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
-            raise SkillWeaveError(
-                f"{path} is missing or damaged ({error}). Restore it, or run `skillweave train`."
-            ) from error
-        if is_newer:
-            raise SkillWeaveError(f"{path} has a newer format. Upgrade SkillWeave.")
-        card = validate(content, cls, source=path)
-        # A damaged card could ask for a network that fills the memory, before any weights are read.
-        weights = folder / WEIGHTS_FILE
-        if not weights.is_file() or weights.stat().st_size < card.widest_layer**2:
+        """One whose weights are whole, and that fits the robot."""
+        card = validate(read_versioned(folder / CARD_FILE), cls, source=folder / CARD_FILE)
+        path = folder / WEIGHTS_FILE
+        weights = path.read_bytes() if path.is_file() else b""
+        if card.weights_digest:
+            is_whole = weights_digest(weights) == card.weights_digest
+        else:
+            is_whole = bytes(min(LONGEST_ZEROS, len(weights) // 4)) not in weights
+        # A damaged card could ask for a network that fills the memory.
+        if not is_whole or len(weights) < card.widest_layer**2:
             raise damaged_weights(folder)
-        for key, value in Embodiment.of(robot):
-            if (trained := getattr(card.embodiment, key)) != value:
-                raise SkillWeaveError(
-                    f"{folder} was trained with {key} {trained}, but the robot file has {value}. "
-                    "Use the robot file it was trained with, or train it again."
-                )
+        card.embodiment.require_match(robot, folder)
         return card
 
 
 class MaskPredictorCard(Card):
-    objects: list[str]
     channels: Levels
 
     @property
@@ -91,46 +137,33 @@ class MaskPredictorCard(Card):
         return max(self.channels)
 
 
+class TimeLeftCard(Card):
+    width: Channels
+
+    @property
+    def widest_layer(self) -> int:
+        return self.width
+
+
 class PolicyCard(Card):
-    subtask: str
-    object: str
     vision: Vision
     model: Architecture
     timing: Timing
-    # The fingerprint of the one whose masks it was trained on, if any.
-    mask_predictor: str = ""
-    # The measured joints at the start of each demonstration.
-    start_states: list[list[float]] = Field(min_length=2)
-    # If the policy uses masks: by object, its `whereabouts` at each of those starts.
-    start_views: dict[str, list[list[float | None]]] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, content: Any) -> Any:
+        if not isinstance(content, dict) or "object" not in content:
+            return content
+        objects = [content["object"]] if content.get("vision") in MASKED_VISION else []
+        own = {key: value for key, value in content.items() if key not in SKILL_KEYS_OF_FORMAT_1}
+        return own | {"objects": objects}
 
     @model_validator(mode="after")
-    def _parts_fit_together(self) -> Self:
+    def _chunk_fits_the_unet(self) -> Self:
         self.model.require_fit(self.timing.chunk_ticks)
-        robot, count = self.embodiment, len(self.start_states)
-        joints, view = len(robot.arm_joints + robot.hand_joints), 3 * len(robot.cameras)
-        views_fit = all([*map(len, rows)] == [view] * count for rows in self.start_views.values())
-        if not views_fit or {*map(len, self.start_states)} != {joints}:
-            raise ValueError("its start states are damaged; restore it, or run `skillweave train`")
         return self
 
     @property
     def widest_layer(self) -> int:
         return max(self.model.unet_channels)
-
-    @property
-    def uses_masks(self) -> bool:
-        return self.vision in MASKED_VISION
-
-    @classmethod
-    def load_for(cls, subtask: Subtask, policies: Path, robot: Robot) -> Self:
-        card = cls.load(policies / subtask.name, robot)
-        for key in ("object", "vision"):
-            if getattr(card, key) != (
-                wanted := subtask.objects[0] if key == "object" else subtask.vision
-            ):
-                raise SkillWeaveError(
-                    f"The {subtask.name} policy was trained with {key} {getattr(card, key)}, but "
-                    f"the task file has {wanted}. Run `skillweave train` again."
-                )
-        return card

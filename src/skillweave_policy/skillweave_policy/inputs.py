@@ -1,15 +1,18 @@
 """A frame as the models' input arrays, for training and inference alike."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-import cv2
 import numpy as np
 
 from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.frames import resized
 from skillweave_core.kinematics import Kinematics
+from skillweave_core.robot import Robot
 
 TOOL_FEATURES = 9
+# A NumPy array or a torch tensor. What takes one is written once, for training and for rollouts.
+Array = Any
 
 
 def stack_views(pictures: Mapping[str, Pixels], cameras: Sequence[str], size: int) -> Pixels:
@@ -17,22 +20,43 @@ def stack_views(pictures: Mapping[str, Pixels], cameras: Sequence[str], size: in
     return np.stack([resized(pictures[camera], size) for camera in cameras])
 
 
-def tool_features(kinematics: Kinematics, joints: Floats) -> Floats:
+def stack_masks(
+    masks: Mapping[str, Mapping[str, Pixels]],
+    objects: Sequence[str],
+    cameras: Sequence[str],
+    size: int,
+) -> Pixels:
+    """(views * objects, size, size), view by view. Without objects, an empty mask for each view."""
+    if not objects:
+        return np.zeros((len(cameras), size, size), np.uint8)
+    return np.stack([resized(masks[name][camera], size) for camera in cameras for name in objects])
+
+
+def optional_kinematics(robot: Robot) -> Kinematics | None:
+    return Kinematics(robot) if robot.has_kinematics else None
+
+
+def tool_features(kinematics: Kinematics | None, joints: Floats) -> Floats:
     """The tool's position and its x and y axes, (9,). Unlike Euler angles, these never jump."""
+    if kinematics is None:
+        return np.empty(0)
     pose = kinematics.tool_pose(joints)
     return np.concatenate([pose.position, pose.rotation[:, 0], pose.rotation[:, 1]])
 
 
-def whereabouts(masks: Mapping[str, Pixels], cameras: Sequence[str]) -> Floats:
-    """For each camera in turn, a mask's centroid and the root of its area, in widths of the image.
+def state_parts(tool: Array, joints: Array, committed: Array, is_arm: Array) -> list[Array]:
+    """Where the robot is, where it is bound, and how fast. `committed` is (..., ticks, joints)."""
+    first, last = committed[..., 0, :], committed[..., -1, :]
+    return [tool, joints, last - is_arm * joints, last - first]
 
-    The centroid of less than one pixel is NaN.
-    """
-    views = np.full((len(cameras), 3), np.nan)
-    for view, mask in zip(views, (masks[camera] for camera in cameras), strict=True):
-        moments = cv2.moments(mask)
-        if (weight := moments["m00"]) >= 255:
-            view[:2] = moments["m10"] / weight, moments["m01"] / weight
-        view[2] = np.sqrt(weight / 255)
-        view /= len(mask)
-    return views.ravel()
+
+class Proprioception:
+    """The `state_parts` of one moment, as one vector."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._kinematics = optional_kinematics(robot)
+        self._is_arm = robot.per_joint(arm=1, hand=0)
+
+    def __call__(self, joints: Floats, committed: Floats) -> Floats:
+        tool = tool_features(self._kinematics, joints)
+        return np.concatenate(state_parts(tool, joints, committed, self._is_arm))

@@ -19,6 +19,8 @@ class Code(IntEnum):
     STALLED = 7
     OBJECT_LOST = 8
     HAND_OFF_FAILED = 9
+    BAD_START = 10
+    CANNOT_FOLLOW = 11
 
 
 @dataclass(frozen=True)

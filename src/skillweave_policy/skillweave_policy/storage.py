@@ -9,13 +9,14 @@ from safetensors.torch import load_file, save
 from torch import nn
 
 from skillweave_core.files import staged
-from skillweave_policy.cards import CARD_FILE, WEIGHTS_FILE, Card, damaged_weights
+from skillweave_policy.cards import CARD_FILE, WEIGHTS_FILE, Card, damaged_weights, weights_digest
+from skillweave_policy.devices import uses_cuda
 
 Network = TypeVar("Network", bound=nn.Module)
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return torch.device("cuda" if uses_cuda() else "cpu")
 
 
 def fastest_dtype(device: torch.device) -> torch.dtype:
@@ -28,18 +29,20 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
 
 
 def save_model(folder: Path, card: Card, network: nn.Module) -> None:
+    """The folder appears only once it is whole."""
+    with staged(folder) as draft:
+        write_model(draft, card, network)
+
+
+def write_model(folder: Path, card: Card, network: nn.Module) -> None:
     """Parameters are stored at half precision; statistics, such as normalisation, at full."""
     halves = {name: parameter.half() for name, parameter in network.named_parameters()}
     tensors = {k: v.detach().cpu().contiguous() for k, v in (network.state_dict() | halves).items()}
-    with staged(folder) as draft:
-        draft.mkdir()
-        save_card(draft, card)
-        (draft / WEIGHTS_FILE).write_bytes(save(tensors))
-
-
-def save_card(folder: Path, card: Card) -> None:
-    with staged(folder / CARD_FILE) as draft:
-        draft.write_text(card.model_dump_json() + "\n", encoding="utf-8")
+    weights = save(tensors)
+    card = card.model_copy(update={"weights_digest": weights_digest(weights)})
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / WEIGHTS_FILE).write_bytes(weights)
+    (folder / CARD_FILE).write_text(card.model_dump_json() + "\n", encoding="utf-8")
 
 
 def load_weights(folder: Path, network: Network) -> Network:

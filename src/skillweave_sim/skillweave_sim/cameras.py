@@ -53,7 +53,10 @@ class Cameras:
 
     def images(self) -> dict[str, Pixels]:
         """RGB (height, width, 3) by camera."""
-        return {name: self._render(name, segmented=False) for name in self._twin.robot.cameras}
+        return {name: self.image(name) for name in self._twin.robot.cameras}
+
+    def image(self, camera: str) -> Pixels:
+        return self._render(camera, segmented=False)
 
     def masks(self, objects: Sequence[str]) -> dict[str, Pixels]:
         """By camera, (objects, height, width): 255 where the object is visible and 0 elsewhere.

@@ -8,7 +8,7 @@ import numpy as np
 from skillweave_core.arrays import Floats
 from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
-from skillweave_hw.gate import Gate, State
+from skillweave_hw.gate import Gate
 from skillweave_sim.changed_room import add_distractors, redecorate
 from skillweave_sim.robot_model import ARM_SERVO_LAG_S, HAND_TORQUE_LIMIT, robot_spec
 from skillweave_sim.room import add_room
@@ -68,10 +68,7 @@ class Twin:
         self.limit_hand_torque(np.full(len(self._pushes), HAND_TORQUE_LIMIT))
         start = self.scene.reset(subtask, rng)
         self.data.qpos[self._angles] = start.joints
-        if self.gate.state == State.STOPPED:  # which only a person may end
-            self.gate.limiter.restart(start.commands)
-        else:
-            self.gate.switch(State.ENABLED, start.commands)
+        self.gate.place(start.commands)
         for _ in range(round(0.3 / self.robot.period)):
             self.tick()
 

@@ -1,9 +1,11 @@
 """How long a plan takes: ours and LeRobot's, in turn."""
 
+import copy
 import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,24 +13,20 @@ import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from skillweave.api.running import load_agent, make_env
 from skillweave.bench.peer import Peer
 from skillweave.bench.rows import Row
-from skillweave.evaluation.rollout import Models
-from skillweave.project import Project, load_preset
-from skillweave_core.frames import Frame
+from skillweave.project import BUNDLED, Project, load_preset
 from skillweave_policy.cards import PolicyCard
 from skillweave_policy.engines import assembled
+from skillweave_policy.handoffs import open_hand_off
 from skillweave_policy.models.diffusion import PolicyNetwork
-from skillweave_policy.models.export import example_inputs
-from skillweave_policy.models.programs import programs_for
-from skillweave_policy.planning import PlanRequest
-from skillweave_policy.policy import Policy
+from skillweave_policy.models.programs import engine_inputs, programs_for
+from skillweave_policy.policies import PlanRequest
+from skillweave_policy.policies.diffusion import DiffusionPolicy
 from skillweave_policy.preset import Architecture, Timing
-from skillweave_policy.stages import load_stages
+from skillweave_policy.skills import load_skills
 from skillweave_policy.storage import save_model
-from skillweave_sim.cameras import Cameras
-from skillweave_sim.scenes import scene_for
-from skillweave_sim.twin import Twin
 
 CANDIDATES, ROUNDS, REPEATS = 16, 6, 10
 SIZE, TOOL_POSE = 96, 6
@@ -56,7 +54,8 @@ Timer = Callable[[int], list[float]]  # seconds for each of so many repeats
 
 def matched_plans(project: Project, peer: Peer, scratch: Path) -> Iterator[Row]:
     """Untrained networks of the same size, on the same pictures and all the cores."""
-    changes = {"image_size": SIZE, "model": MATCHED, "timing": MATCHED_TIMING, "vision": "raw"}
+    changes: dict[str, object] = {"image_size": SIZE, "model": MATCHED, "timing": MATCHED_TIMING}
+    changes |= {"vision": "raw", "objects": []}
     policy = _untrained(project, changes, scratch / "matched")
     settings = SMALL_LEROBOT | {"n_obs_steps": 1}
     theirs = _size(*_build(project, peer, settings))
@@ -76,22 +75,19 @@ def shipped_plan(project: Project, peer: Peer) -> Row:
 
 def shipped_plan_timer(project: Project) -> Timer:
     """Both masks, the encoder, the candidates, their endpoints and their scores, in new scenes."""
-    robot, models = project.robot, Models(project, project.policies(bundled=True))
-    stage = load_stages(robot, project.task.subtasks, models.folder)[0]
-    subtask, twin, scenes = stage.subtask, Twin(robot, scene_for(project.task)), []
-    with closing(Cameras(twin)) as cameras:
-        for seed in range(REPEATS):
-            twin.reset_for_rollout(subtask.name, seed)
-            scenes.append((cameras.images(), twin.joints, twin.commands))
+    agent, subtask = load_agent(project, BUNDLED), project.task.subtasks[0].name
+    first, second = load_skills(project.robot, project.task.subtasks[:2], project.policies(True))
+    hand_off = open_hand_off(first, second, steering=True)
+    with closing(make_env(project)) as env:
+        scenes = [copy.deepcopy(env.reset(seed=seed)[0]) for seed in range(REPEATS)]
 
     def plan() -> None:
         scenes.append(scenes.pop(0))
-        images, joints, commands = scenes[0]
-        frame = Frame(0, images, joints, commands, models.masks(images))
-        committed = np.tile(commands, (stage.card.timing.committed_ticks, 1))
-        masks = frame.masks[subtask.objects[0]]
-        request = PlanRequest(subtask.name, 0, images, masks, joints, committed, CANDIDATES, 0)
-        stage.scores(frame, models.plan(request).chunks, robot)
+        frame = agent.see(scenes[0])
+        committed = np.tile(frame.commands, (first.timing.committed_ticks, 1))
+        seen = frame.images, frame.masks, frame.joints
+        request = PlanRequest(subtask, 0, *seen, committed, CANDIDATES, 0)
+        hand_off.choose(frame, agent.policies[subtask].plan(request).chunks, has_finished=False)
 
     return _timer(plan)
 
@@ -108,11 +104,11 @@ def gpu_plan(project: Project, scratch: Path) -> Iterator[Row]:
         )
 
 
-def _untrained(project: Project, changes: dict[str, object], folder: Path) -> Policy:
-    bundled = PolicyCard.load_for(project.task.subtasks[0], project.policies(True), project.robot)
-    card = bundled.model_copy(update=changes)
+def _untrained(project: Project, changes: dict[str, object], folder: Path) -> DiffusionPolicy:
+    (skill,) = load_skills(project.robot, project.task.subtasks[:1], project.policies(True))
+    card = PolicyCard.load(skill.folder, project.robot).model_copy(update=changes)
     save_model(folder, card, PolicyNetwork(card))
-    return Policy(folder, project.robot, threads=len(os.sched_getaffinity(0)))
+    return DiffusionPolicy(replace(skill, folder=folder, threads=len(os.sched_getaffinity(0))))
 
 
 def _build(project: Project, peer: Peer, settings: dict[str, object]) -> tuple[int, int]:
@@ -121,10 +117,10 @@ def _build(project: Project, peer: Peer, settings: dict[str, object]) -> tuple[i
 
 
 def _our_size(card: PolicyCard) -> tuple[int, int]:
-    programs = observer, denoiser = programs_for(card)
-    (plan,), (noisy, *_) = assembled(card, programs), example_inputs(card, denoiser)
+    programs = observer, _ = programs_for(card)
+    (plan,) = assembled(card, programs)
     with FlopCounterMode(display=False) as counter:
-        plan(*example_inputs(card, observer), noisy[:1])
+        plan(*engine_inputs(card, programs))
     return sum(each.numel() for each in observer.parameters()), counter.get_total_flops()
 
 

@@ -37,7 +37,7 @@ def equal_success(project: Project, peer: Peer, scratch: Path) -> Row:
     weights = find_pretrained(str(load_preset("cpu").training.pretrained))
     run_on(project, "collect")
     seconds = run_on(project, "label").seconds + run_on(project, "train").seconds
-    (rollouts,) = measure(project, project.folder.policies, [[subtask]], SEEDS)
+    (rollouts,) = measure(project, project.folder.policies, [[subtask.name]], SEEDS)
     ours = [rollout.succeeded for rollout in rollouts]
 
     run_on(project, "export lerobot", scratch / "demonstrations")

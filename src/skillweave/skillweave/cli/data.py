@@ -139,7 +139,7 @@ def inspect(
     project = open_project(own_task or "nut", DEFAULT_DATA)
     report = inspect(path, project.robot, topic_map)
     if own_task is not None or plot is not None:
-        from skillweave.handoffs import check_handoffs
+        from skillweave_policy.handoffs.check import check_handoffs
 
         report["handoffs"] = check_handoffs(project, report.get("episodes", []), plot)
     print(json.dumps(report) if as_json else describe(report))

@@ -7,14 +7,28 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from skillweave import DATA_VARIABLE
+from skillweave_core.errors import SkillWeaveError
+from skillweave_policy.devices import Device, choose_device
 
 if TYPE_CHECKING:
     from skillweave.project import Project
+    from skillweave_policy.preset import Preset
 
 
 class Switch(StrEnum):
     ON = "on"
     OFF = "off"
+
+
+class Rule(StrEnum):
+    ON = "on"
+    PAPER = "paper"
+    OFF = "off"
+
+
+def _use_device(device: Device | None) -> None:
+    if device is not None:
+        choose_device(device)
 
 
 TaskName = Annotated[str, typer.Argument(metavar="TASK", help="A shipped task, or a task file.")]
@@ -24,6 +38,18 @@ Demonstrations = Annotated[int, typer.Option(min=2, max=99_999, help="How many f
 Episodes = Annotated[int, typer.Option(min=1, max=99_999, help="Rollouts, with consecutive seeds.")]
 Only = Annotated[list[str] | None, typer.Option("--subtask", help="Only this one. Repeatable.")]
 PresetName = Annotated[str, typer.Option("--preset", help="cpu, paper, or a preset file.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change one key of the preset. Repeatable."),
+]
+Policies = Annotated[
+    Path | None, typer.Option(help="A folder of skills. By default, those trained.")
+]
+# Its callback does all that is needed, so a command has only to declare it.
+DeviceName = Annotated[
+    Device | None,
+    typer.Option(case_sensitive=False, callback=_use_device, help="Where networks run."),
+]
 Steering = Annotated[Switch, typer.Option(case_sensitive=False, help="Terminal steering.")]
 Bundled = Annotated[bool, typer.Option("--bundled", help="Use the policies that ship with it.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
@@ -44,6 +70,19 @@ def open_project(task: str, data: Path) -> "Project":
     from skillweave.project import Project
 
     return Project.open(task, data)
+
+
+def open_preset(name: str, overrides: list[str] | None) -> "Preset":
+    from skillweave.project import load_preset
+    from skillweave_policy.preset.files import parse_overrides
+
+    return load_preset(name, parse_overrides(overrides or ()))
+
+
+def chosen_policies(project: "Project", bundled: bool, folder: Path | None) -> Path:
+    if bundled and folder:
+        raise SkillWeaveError("Give --bundled or --policies, not both.")
+    return project.find_policies(str(folder)) if folder else project.policies(bundled)
 
 
 def group(summary: str) -> typer.Typer:

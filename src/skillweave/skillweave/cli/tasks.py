@@ -3,7 +3,7 @@
 import json
 import shlex
 import sys
-from contextlib import nullcontext, suppress
+from contextlib import redirect_stdout, suppress
 from typing import Annotated
 
 import typer
@@ -17,27 +17,36 @@ from skillweave.cli.options import (
     Bundled,
     Data,
     Demonstrations,
+    DeviceName,
     Episodes,
     HandCamera,
     HandModel,
     HandPort,
     HardwareFile,
     Only,
+    Overrides,
+    Policies,
     PresetName,
+    Rule,
     Seed,
     Steering,
     Switch,
     TaskName,
     TeleopFile,
     Wrist,
+    chosen_policies,
     group,
+    open_preset,
     open_project,
 )
-from skillweave_core.errors import SkillWeaveError
 
 app = group("Teach a robot long, dexterous tasks, one demonstrated sub-task at a time.")
 TAKEOVER = typer.Option("--takeover", help="Let an operator correct it, and record that.")
 PEER = typer.Option(help="The computer that runs `serve`. This opens the sequencer to its network.")
+STEERING_RULE = typer.Option(case_sensitive=False, help="Ours, the paper's, or none.")
+SPEED = typer.Option(
+    min=0.01, max=1, help="The share of the speed limits, as a robot's speed_scale."
+)
 CHANGED_ROOM = typer.Option("--changed-room", help="With clutter, another table and another light.")
 
 
@@ -52,21 +61,22 @@ def pipeline(
     task: TaskName,
     demonstrations: Demonstrations = 100,
     preset: PresetName = "cpu",
+    overrides: Overrides = None,
+    device: DeviceName = None,
     episodes: Episodes = 20,
     seed: Seed = 0,
     data: Data = DEFAULT_DATA,
     as_json: AsJson = False,
 ) -> None:
     """Collect, label, train and evaluate in the twin. It resumes."""
-    from skillweave.project import load_preset
     from skillweave_policy.training.pretrained import require_pretrained
 
     # A mistake in the preset, or a lack of weights, should not wait for the long work.
     open_project(task, data)
-    require_pretrained(load_preset(preset))
+    require_pretrained(open_preset(preset, overrides))
     collect(task, demonstrations=demonstrations, seed=seed, data=data)
     label(task, data=data)
-    train(task, preset, seed=seed, data=data)
+    train(task, preset, overrides, seed=seed, data=data)
     evaluate(task, episodes, seed, data=data, as_json=as_json)
 
 
@@ -74,30 +84,32 @@ def pipeline(
 def train(
     task: TaskName,
     preset: PresetName = "cpu",
+    overrides: Overrides = None,
     only: Only = None,
     seed: Seed = 0,
+    force: Annotated[bool, typer.Option("--force", help="Also what is up to date.")] = False,
+    device: DeviceName = None,
     data: Data = DEFAULT_DATA,
 ) -> None:
-    """Train the mask predictor and each sub-task's policy. It resumes."""
-    from skillweave.labelling import Labeller
-    from skillweave.project import load_preset
+    """Train each sub-task's skill: its mask predictor, policy and monitor. It resumes."""
+    from skillweave.api.teaching import train
+    from skillweave_policy.preset.files import parse_overrides
 
-    project, settings = open_project(task, data), load_preset(preset)
-    subtasks = project.subtasks(only)
+    project, changes = open_project(task, data), parse_overrides(overrides or ())
+    folder = train(project, preset, overrides=changes, subtasks=only or (), seed=seed, force=force)
+    print(f"Policies: {folder}", file=sys.stderr)
 
-    if project.task.masked_objects and (due := Labeller(project).due()):
-        outdated = f"The masks of {len(due)} episodes are missing or older than their prompts."
-        raise SkillWeaveError(f"{outdated} Run `skillweave label`.")
 
-    from skillweave_policy.training import distributed
-    from skillweave_policy.training.task import TaskTrainer
+@app.command(name="preset")
+def show_preset(
+    name: Annotated[str, typer.Argument(help="cpu, paper, or a preset file.")] = "cpu",
+    overrides: Overrides = None,
+) -> None:
+    """Print a preset with every key, as a file from which to start your own."""
+    import yaml
 
-    with (
-        distributed.joined(),
-        project.folder.locked() if distributed.is_leader() else nullcontext(),
-    ):
-        TaskTrainer(project.task, project.robot, project.folder, settings, seed).train(subtasks)
-    print(f"Policies: {project.folder.policies}", file=sys.stderr)
+    content = open_preset(name, overrides).model_dump(mode="json")
+    print(yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=100), end="")
 
 
 @app.command(name="eval")
@@ -105,18 +117,29 @@ def evaluate(
     task: TaskName,
     episodes: Episodes = 20,
     seed: Seed = 0,
-    steering: Steering = Switch.ON,
+    steering: Annotated[Rule, STEERING_RULE] = Rule.ON,
+    speed: Annotated[float, SPEED] = 1.0,
     bundled: Bundled = False,
+    policies: Policies = None,
     changed_room: Annotated[bool, CHANGED_ROOM] = False,
+    device: DeviceName = None,
     data: Data = DEFAULT_DATA,
     as_json: AsJson = False,
 ) -> None:
-    """Measure success in the twin, for each sub-task and end to end."""
+    """Measure success in the twin or the task's environment, for each sub-task and end to end."""
     from skillweave.evaluation.success import describe, evaluate
 
     project = open_project(task, data)
-    policies = project.policies(bundled)
-    result = evaluate(project, policies, episodes, seed, steering == Switch.ON, changed_room)
+    with redirect_stdout(sys.stderr):
+        result = evaluate(
+            project,
+            chosen_policies(project, bundled, policies),
+            episodes=episodes,
+            seed=seed,
+            steering=steering.value,
+            speed=speed,
+            changed_room=changed_room,
+        )
     print(json.dumps(result) if as_json else describe(result))
 
 
@@ -126,15 +149,16 @@ def compare(
     sweep: Annotated[bool, typer.Option("--sweep", help="Also vary steering's L and K.")] = False,
     demonstrations: Demonstrations = 100,
     preset: PresetName = "cpu",
+    overrides: Overrides = None,
+    device: DeviceName = None,
     episodes: Episodes = 100,
     seed: Seed = 0,
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Compare vision modes and ways of chaining in the twin, from nothing. It resumes."""
     from skillweave.evaluation.comparison import Comparison
-    from skillweave.project import load_preset
 
-    project, settings = open_project(task, data), load_preset(preset)
+    project, settings = open_project(task, data), open_preset(preset, overrides)
     with project.folder.locked():
         Comparison(project, settings, range(seed, seed + episodes)).run(demonstrations, sweep)
     print(f"Tables and plots: {project.folder.comparison}", file=sys.stderr)
@@ -144,6 +168,8 @@ def compare(
 def run(
     task: TaskName,
     bundled: Bundled = False,
+    policies: Policies = None,
+    device: DeviceName = None,
     backend: BackendName = "sim",
     hardware: HardwareFile = None,
     arm_address: ArmAddress = None,
@@ -177,8 +203,8 @@ def run(
     rollouts = Rollouts(folder, episodes, steering == Switch.ON) if episodes else None
     chosen = Backend(backend.lower(), hardware, arm_address, hand_port)
     operator = Devices(teleop, wrist, hand_camera, hand_model).for_takeover(takeover)
-    policies = project.policies(bundled)
-    graph = execution_graph(project, policies, chosen, seed, rollouts, operator, peer)
+    skills = chosen_policies(project, bundled, policies)
+    graph = execution_graph(project, skills, chosen, seed, rollouts, operator, peer)
     with forwarding_keys(graph):
         run_to_end(graph, quiet=as_json)
     if as_json:
@@ -190,6 +216,8 @@ def serve(
     task: TaskName,
     peer: Annotated[str, typer.Option(help="The IPv4 address of the robot's computer.")],
     bundled: Bundled = False,
+    policies: Policies = None,
+    device: DeviceName = None,
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Run the policy servers here, for `run --peer` on another computer."""
@@ -197,7 +225,7 @@ def serve(
     from skillweave.graph.supervisor import run_to_end
 
     project = open_project(task, data)
-    graph = serving_graph(project, project.policies(bundled), peer)
+    graph = serving_graph(project, chosen_policies(project, bundled, policies), peer)
     print(f"Serving {project.task.name} on the network of {peer}. Ctrl-C ends it.", flush=True)
     with suppress(KeyboardInterrupt):
         run_to_end(graph, quiet=False)

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,13 @@ import skillweave_hw
 import skillweave_policy
 import skillweave_sim
 from skillweave.demonstrations import collect
-from skillweave.evaluation.success import composition_efficiency, first_failure, measure
+from skillweave.evaluation.success import Conditions, composition_efficiency, first_failure, measure
 from skillweave.labelling import Labeller
 from skillweave.project import Project
 from skillweave.report.comparison import Row, write_comparison
-from skillweave_collect.labelling.episodes import TRUE_MASKS
-from skillweave_core.files import MASK_PREDICTOR, fingerprint, source_digest, staged
+from skillweave_core.files import fingerprint, source_digest, staged
+from skillweave_core.mask_record import Segmenter
+from skillweave_core.plugins import Plugin
 from skillweave_core.settings import Settings
 from skillweave_core.task import Subtask
 from skillweave_policy.preset import Preset
@@ -35,7 +37,7 @@ PUBLISHED: dict[str, Method] = {
     "naive chaining": ({"enabled": False}, NO_RECOVERY),
     **{
         f"paper's steering, from {seconds} s": (
-            {"rule": "paper", "objects": False, "terminal_s": seconds},
+            {"rule": Plugin(use="paper"), "objects": False, "terminal_s": seconds},
             NO_RECOVERY,
         )
         for seconds in (0.9, 0.3)
@@ -74,7 +76,7 @@ class Comparison:
         if usual.exists() and not own.exists():  # those that are true need not be made again
             with staged(own) as draft:
                 shutil.copytree(usual, draft)
-        Labeller(variants["inpaint"], TRUE_MASKS).run()
+        Labeller(variants["inpaint"], Segmenter.TWIN).run()
         tables = {"Vision": [*self._vision(variants)]}
         tables["Chaining"] = [*self._chaining(variants["mask"], "our", PUBLISHED | OURS)]
         tables["Chaining"] += self._chaining(variants["mask_paper"], "paper's", PUBLISHED)
@@ -144,29 +146,28 @@ class Comparison:
         kept = self.project.folder.comparison / "measured" / f"{key}.json"
         if not seeds:
             return Measurement(causes={}, retried=[])
-        if not kept.exists():
-            project, policies = _with_subtasks(variant, chain), variant.folder.policies
-            (rollouts,) = measure(project, policies, [chain], seeds, True, changed_room)
-            found = Measurement(
-                causes={r.seed: "" if r.succeeded else first_failure(r) for r in rollouts},
-                retried=[r.seed for r in rollouts if any(d.retry for d in r.decisions)],
-            )
-            with staged(kept) as draft:
-                draft.write_text(found.model_dump_json())
-        return Measurement.model_validate_json(kept.read_bytes())
+        with suppress(OSError, ValueError):  # one that is missing or damaged is measured again
+            return Measurement.model_validate_json(kept.read_bytes())
+        project, policies = _with_subtasks(variant, chain), variant.folder.policies
+        names, conditions = [s.name for s in chain], Conditions(changed_room=changed_room)
+        (rollouts,) = measure(project, policies, [names], seeds, conditions)
+        found = Measurement(
+            causes={r.seed: "" if r.succeeded else first_failure(r) for r in rollouts},
+            retried=[r.seed for r in rollouts if any(d.retry for d in r.decisions)],
+        )
+        with staged(kept) as draft:
+            draft.write_text(found.model_dump_json())
+        return found
 
     def _trained(self, variant: Project, chain: Sequence[Subtask]) -> list[Path]:
-        """The folders of the models that this chain needs."""
+        """The folders of the skills that this chain needs."""
         names = [subtask.name for subtask in chain]
-        names += [MASK_PREDICTOR] * any(subtask.uses_masks for subtask in chain)
-        # Models that may be the same are taken over. The trainer replaces any that is not.
-        for name in names:
-            for source in (self.project.folder, replace(self.project.folder, variant="mask")):
-                is_shared = variant.folder.variant == "mask" or name == MASK_PREDICTOR
-                own, other = variant.folder.policies / name, source.policies / name
-                if is_shared and other.exists() and not own.exists():
-                    with staged(own) as draft:
-                        shutil.copytree(other, draft)
+        # Skills that may be the same are taken over. The trainer replaces any that is not.
+        for name in names if variant.folder.variant == "mask" else ():
+            own, other = variant.folder.policies / name, self.project.folder.policies / name
+            if other.exists() and not own.exists():
+                with staged(own) as draft:
+                    shutil.copytree(other, draft)
         trainer = TaskTrainer(variant.task, variant.robot, variant.folder, self.preset, DATA_SEED)
         trainer.train(chain)
         return [variant.folder.policies / name for name in names]

@@ -16,7 +16,8 @@ from skillweave_policy.sequencer import MAX_OBSERVATION_AGE_S
 class Rollout:
     """`achieved` is the twin's verdict on each sub-task when it ended; False if it never did.
 
-    A real robot is not `judged`: there, it says only that the policy came to its own end.
+    A real robot is not `judged`: there, it says only that the policy came to its own end. `goal` is
+    whether the task's last goal held at the end, where an environment has said so.
     """
 
     seed: int
@@ -28,6 +29,7 @@ class Rollout:
     frame_stamps: list[float] = field(default_factory=list)
     report: Path | None = None
     taken_over: bool = False
+    goal: bool | None = None
 
     @property
     def succeeded(self) -> bool:

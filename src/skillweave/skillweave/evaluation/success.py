@@ -1,36 +1,106 @@
-"""Success rates in the twin: each sub-task from its own resets, and the whole task."""
+"""Success rates: the whole task, and each sub-task from its own resets."""
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from skillweave.api.running import load_agent, make_env
 from skillweave.evaluation.results import Rollout, commonest_first, interval
-from skillweave.evaluation.rollout import Models, roll_out
+from skillweave.evaluation.rollout import roll_out
 from skillweave.project import Project
-from skillweave_core.task import Subtask
+from skillweave_core.errors import SkillWeaveError
 from skillweave_core.workers import in_parallel
+from skillweave_policy.agent import Agent
+from skillweave_policy.devices import choose_device
 from skillweave_policy.outcomes import Code
-from skillweave_sim.scenes import scene_for
-from skillweave_sim.shared_twin import shared_twin
+from skillweave_sim.environments import Environment
 
-_models: dict[Path, Models] = {}
+_opened: list[tuple[Environment, Agent]] = []  # a worker's, for all its rollouts
+
+
+@dataclass(frozen=True)
+class Conditions:
+    steering: str = "on"
+    speed: float = 1.0
+    changed_room: bool = False
+
+    def open(self, project: Project, policies: Path) -> tuple[Environment, Agent]:
+        agent = load_agent(project, policies, steering=self.steering, speed=self.speed)
+        return make_env(project, speed=self.speed, changed_room=self.changed_room), agent
+
+
+def evaluate(
+    task: Project,
+    policies: str | Path | None = None,
+    *,
+    episodes: int = 20,
+    seed: int = 0,
+    steering: str = "on",
+    speed: float = 1.0,
+    changed_room: bool = False,
+    alone: bool = True,
+    device: str | None = None,
+) -> dict[str, Any]:
+    """The JSON of `skillweave eval`. Episode i has the seed `seed + i`, as on the graph.
+
+    With `alone`, each sub-task is also measured from its own resets, if the environment has them.
+    The other arguments are those of `load_agent` and `make_env`.
+    """
+    if episodes < 1 or seed < 0:
+        raise SkillWeaveError("Ask for at least one episode, from a seed of 0 or more.")
+    if device is not None:
+        choose_device(device)
+    folder, conditions = task.find_policies(policies), Conditions(steering, speed, changed_room)
+    with closing(make_env(task, speed=speed, changed_room=changed_room)) as env:
+        singles = [(name,) for name in env.reset(seed=seed)[1].get("can_start", ()) if alone]
+    chains = list(dict.fromkeys([tuple(s.name for s in task.task.subtasks), *singles]))
+    measured = measure(task, folder, chains, range(seed, seed + episodes), conditions)
+    chained, by_chain = measured[0], dict(zip(chains, measured, strict=True))
+    whole, goals = [r.succeeded for r in chained], [bool(r.goal) for r in chained]
+    parts = {chain[0]: [rollout.succeeded for rollout in by_chain[chain]] for chain in singles}
+    rates = {name: sum(successes) / episodes for name, successes in parts.items()}
+    end_to_end = sum(whole) / episodes
+    return {
+        "goal": sum(goals) / episodes,
+        "end_to_end": end_to_end,
+        "subtasks": rates,
+        "composition_efficiency": composition_efficiency(end_to_end, rates.values())
+        if rates
+        else None,
+        "intervals": {
+            "goal": interval(goals),
+            "end_to_end": interval(whole),
+            "subtasks": {name: interval(successes) for name, successes in parts.items()},
+        },
+        "failures": commonest_first(first_failure(r) for r in chained if not r.succeeded),
+        "rollouts": [
+            {"seed": r.seed, "goal": r.goal, "achieved": r.achieved, "code": r.outcome.code.name}
+            for r in chained
+        ],
+        "episodes": episodes,
+        "seed": seed,
+        "steering": steering != "off",
+        "speed": speed,
+        "changed_room": changed_room,
+    }
 
 
 def measure(
     project: Project,
     policies: Path,
-    chains: Sequence[Sequence[Subtask]],
+    chains: Sequence[Sequence[str]],
     seeds: Sequence[int],
-    steering: bool = True,
-    changed_room: bool = False,
+    conditions: Conditions | None = None,
 ) -> list[list[Rollout]]:
     """For each chain of sub-tasks, its rollout for each seed."""
-    scene_for(project.task)
-    Models(project, policies)  # refuse bad policies at once, and export them only once
-    work = partial(_episode, project, policies, chains, steering, changed_room)
+    conditions = conditions or Conditions()
+    # Refuse bad skills at once, and export their networks only once.
+    load_agent(project, policies, steering=conditions.steering)
+    work = partial(_episode, project, policies, chains, conditions)
     return [list(runs) for runs in zip(*in_parallel(work, seeds, "evaluate"), strict=True)]
 
 
@@ -38,45 +108,18 @@ def composition_efficiency(end_to_end: float, alone: Iterable[float]) -> float:
     return min(1.0, end_to_end / expected) if (expected := math.prod(alone)) else 0.0
 
 
-def evaluate(
-    project: Project, policies: Path, episodes: int, seed: int, steering: bool, changed_room: bool
-) -> dict[str, Any]:
-    """The JSON of `skillweave eval`. Episode i has the seed `seed + i`, as on the graph."""
-    subtasks, seeds = project.task.subtasks, range(seed, seed + episodes)
-    chains = list(dict.fromkeys([subtasks, *((subtask,) for subtask in subtasks)]))
-    measured = measure(project, policies, chains, seeds, steering, changed_room)
-    chained, alone = measured[0], measured[-len(subtasks) :]
-    names = [subtask.name for subtask in project.task.subtasks]
-
-    whole = [rollout.succeeded for rollout in chained]
-    parts = {name: [r.succeeded for r in runs] for name, runs in zip(names, alone, strict=True)}
-    rates = {name: sum(successes) / episodes for name, successes in parts.items()}
-    return {
-        "end_to_end": sum(whole) / episodes,
-        "subtasks": rates,
-        "composition_efficiency": composition_efficiency(sum(whole) / episodes, rates.values()),
-        "intervals": {
-            "end_to_end": interval(whole),
-            "subtasks": {name: interval(successes) for name, successes in parts.items()},
-        },
-        "failures": commonest_first(first_failure(r) for r in chained if not r.succeeded),
-        "episodes": episodes,
-        "seed": seed,
-        "steering": steering,
-        "changed_room": changed_room,
-    }
-
-
 def describe(result: dict[str, Any]) -> str:
     """An evaluation as a table."""
     intervals = result["intervals"]
     rows = [(name, rate, intervals["subtasks"][name]) for name, rate in result["subtasks"].items()]
     rows.append(("end to end", result["end_to_end"], intervals["end_to_end"]))
+    rows.append(("last goal holds", result["goal"], intervals["goal"]))
     lines = [f"Success in {result['episodes']} episodes from seed {result['seed']} (95 % interval)"]
     lines += [
         f"  {name:<24}{rate:>5.0%}  ({low:.0%} to {high:.0%})" for name, rate, (low, high) in rows
     ]
-    lines.append(f"  {'composition efficiency':<24}{result['composition_efficiency']:>5.0%}")
+    if (efficiency := result["composition_efficiency"]) is not None:
+        lines.append(f"  {'composition efficiency':<24}{efficiency:>5.0%}")
     lines += [f"Failed {count} x at {cause}" for cause, count in result["failures"].items()]
     return "\n".join(lines)
 
@@ -84,17 +127,13 @@ def describe(result: dict[str, Any]) -> str:
 def _episode(
     project: Project,
     policies: Path,
-    chains: Sequence[Sequence[Subtask]],
-    steering: bool,
-    changed_room: bool,
+    chains: Sequence[Sequence[str]],
+    conditions: Conditions,
     seed: int,
 ) -> list[Rollout]:
-    if policies not in _models:
-        _models[policies] = Models(project, policies)
-    twin, cameras = shared_twin(project.robot, scene_for(project.task), changed_room)
-    rollouts = [
-        roll_out(twin, cameras, _models[policies], chain, steering, seed) for chain in chains
-    ]
+    if not _opened:
+        _opened.append(conditions.open(project, policies))
+    rollouts = [roll_out(*_opened[0], chain, seed) for chain in chains]
     return [replace(r, decisions=[d for d in r.decisions if d.ended or d.retry]) for r in rollouts]
 
 

@@ -1,5 +1,6 @@
 """The graphs that execute a task, collect demonstrations and replay a bag, as data."""
 
+import math
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,13 +13,11 @@ from skillweave_collect.teleop.settings import Teleop
 from skillweave_core.bags import open_bag
 from skillweave_core.episode import Episode
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.files import MASK_PREDICTOR
 from skillweave_core.ros.discovery import peer_environment
 from skillweave_core.settings import load_yaml, validate
 from skillweave_core.task import Subtask
-from skillweave_policy.cards import MaskPredictorCard, PolicyCard
 from skillweave_policy.engines import prepare_engines
-from skillweave_policy.stages import load_stages
+from skillweave_policy.skills import load_skills
 
 RESULTS_FILE = "results.json"
 READY = "The graph is ready."
@@ -53,6 +52,8 @@ class Devices:
         wrist, fingers = content["wrist"], content["fingers"]
         usual = "spacemouse" if backend.name == "real" else "keyboard"
         wrist["device"] = self.wrist or wrist["device"] or usual
+        if wrist["heading"] is None:  # the twin is seen through a camera that faces the robot
+            wrist["heading"] = 0.0 if backend.name == "real" else math.pi
         fingers["camera"] = self.hand_camera or fingers["camera"]
         fingers["model"] = self.hand_model or fingers["model"]
         return validate(content, Teleop, source=f"{path} or on the command line")
@@ -78,11 +79,11 @@ def execution_graph(
     """
     if not 0 <= seed < MAX_SEED:
         raise SkillWeaveError(f"Choose a seed from 0 to {MAX_SEED - 1}.")
-    load_stages(project.robot, project.task.subtasks, policies)  # refuse bad policies at once
+    skills = load_skills(project.robot, project.task.subtasks, policies)  # refuse bad ones at once
     sequencer = _policy_node(project, policies, "sequencer", "sequencer")
     nodes = [*backend.nodes(project, seed), _opened(sequencer, peer)]
     if project.task.masked_objects:
-        prepare_engines([MaskPredictorCard.load(policies / MASK_PREDICTOR, project.robot)])
+        prepare_engines([s.cards[at] for s in skills if (at := s.mask_predictor)])
         nodes.append(_policy_node(project, policies, "mask_predictor", "mask_predictor"))
     if peer is None:
         nodes += serving_graph(project, policies, None)
@@ -111,7 +112,8 @@ def execution_graph(
 def serving_graph(project: Project, policies: Path, peer: str | None) -> list[NodeSpec]:
     """The policy servers, for the sequencer on this computer or on the `peer`."""
     subtasks = project.task.subtasks
-    prepare_engines([PolicyCard.load_for(s, policies, project.robot) for s in subtasks])
+    skills = load_skills(project.robot, subtasks, policies)
+    prepare_engines([skill.cards[skill.folder] for skill in skills if skill.folder in skill.cards])
     servers = [
         _policy_node(project, policies, f"policy_{s.name}", "policy_server", subtask=s.name)
         for s in subtasks

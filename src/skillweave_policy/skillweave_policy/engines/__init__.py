@@ -1,12 +1,12 @@
 """Running a saved model fast. Every engine is made from the one torch definition."""
 
-import ctypes
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from skillweave_policy.cards import Card, PolicyCard
+from skillweave_policy.devices import uses_cuda
 
 # From arrays to arrays, or from tensors to tensors, as a module in `models/programs.py`.
 Engine = Callable[..., Sequence[Any]]
@@ -14,7 +14,7 @@ Engine = Callable[..., Sequence[Any]]
 
 def open_engines(folder: Path, card: Card, threads: int) -> list[Engine]:
     """One for a policy, and one for each camera of a mask predictor."""
-    if _has_gpu():
+    if uses_cuda():
         from skillweave_policy.engines.cuda import cuda_engines
 
         return cuda_engines(folder, card)
@@ -34,9 +34,9 @@ def assembled(
 
 
 def _plan(observe: Engine, sample: Engine, *inputs: Any) -> Sequence[Any]:
-    """Chunks, the seconds left and the attention, from an `Observer`'s inputs and then noise."""
+    """Chunks, the seconds left and the attention, from `Observer` inputs, targets and noise."""
     *seen, committed, noise = inputs
-    condition, schedule, remaining_s, attention = observe(*seen, committed)
+    condition, schedule, remaining_s, attention = observe(*seen)
     return *sample(noise, schedule, condition, committed), remaining_s, attention
 
 
@@ -48,19 +48,8 @@ def _sample(denoise: Engine, noisy: Any, schedule: Any, *given: Any) -> Sequence
 
 def prepare_engines(cards: Sequence[Card]) -> None:
     """Do the slow work of a first use now, before several processes have to wait for it."""
-    if not _has_gpu():
+    if not uses_cuda():
         from skillweave_policy.engines.cpu import exports_for
 
         for card in cards:
             exports_for(card)
-
-
-def _has_gpu() -> bool:
-    """Without NVIDIA's driver, this spares the seconds that importing torch takes."""
-    try:
-        ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return False
-    import torch
-
-    return torch.cuda.is_available()

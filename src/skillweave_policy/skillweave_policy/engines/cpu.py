@@ -23,8 +23,8 @@ from skillweave_policy.engines import Engine, assembled
 
 DEFINITIONS = Path(__file__).parents[1] / "models"
 # What a card says of one model in particular.
-PARTICULARS = {"fingerprint", "subtask", "object", "mask_predictor", "start_states", "start_views"}
-WEIGHT_PREFIX = "network."
+PARTICULARS = {"format_version", "fingerprint", "weights_digest", "objects"}
+WEIGHT_PREFIX, SIZES_FILE = "network.", "sizes"
 
 
 class CpuEngine:
@@ -70,19 +70,29 @@ def cpu_engines(folder: Path, card: Card, threads: int) -> list[Engine]:
 
 def exports_for(card: Card) -> list[Path]:
     """Its programs as ONNX files, which are made at first use and kept in the user's cache."""
-    architecture = card.model_dump(exclude=PARTICULARS)
+    architecture = card.model_dump(exclude=PARTICULARS), len(card.objects)
     digest = fingerprint([], version("torch"), architecture, source_digest(DEFINITIONS))
     cache = user_cache_path("skillweave", ensure_exists=True)
     exports = cache / f"onnx-{digest}"
     with (cache / "onnx.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not exports.exists():
+        if not _is_whole(exports):
             print("Exporting a network for fast inference, once...", file=sys.stderr)
             from skillweave_policy.models.export import export_programs
 
             with staged(exports) as draft:
                 export_programs(card, draft)
+                (draft / SIZES_FILE).write_bytes(_sizes(draft))
     return sorted(exports.glob("*.onnx"), key=lambda path: int(path.stem))
+
+
+def _is_whole(exports: Path) -> bool:
+    noted = exports / SIZES_FILE
+    return noted.exists() and noted.read_bytes() == _sizes(exports)
+
+
+def _sizes(exports: Path) -> bytes:
+    return b"%r" % [path.stat().st_size for path in sorted(exports.glob("*.onnx"))]
 
 
 def _filled(model: onnx.ModelProto, weights: Mapping[str, NDArray[Any]]) -> onnx.ModelProto:

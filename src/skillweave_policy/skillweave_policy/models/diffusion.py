@@ -6,46 +6,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from skillweave_policy.cards import PolicyCard
-from skillweave_policy.inputs import TOOL_FEATURES
+from skillweave_policy.models.normaliser import Normaliser
 from skillweave_policy.models.unet1d import ConditionalUnet1d
-from skillweave_policy.models.vision import GEOMETRY_FEATURES, VisualEncoder
-
-NOISE_LEVELS = 100
-DROPOUT = 0.1
-# The least spread that normalisation assumes, since idle joints and fixed objects have none.
-POSITION_FLOOR, ANGLE_FLOOR, MOTION_FLOOR, ARM_STEP_FLOOR, GEOMETRY_FLOOR = (
-    0.01,
-    0.05,
-    0.01,
-    0.002,
-    0.02,
-)
-
-
-class Normaliser(nn.Module):
-    """Zero mean and unit spread in each dimension, down to a floor on the spread."""
-
-    mean: Tensor
-    spread: Tensor
-
-    def __init__(self, floor: Tensor) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros_like(floor))
-        self.register_buffer("spread", floor.clone())
-
-    def fit(self, samples: Tensor) -> None:
-        self.mean.copy_(samples.mean(0))
-        self.spread.copy_(torch.maximum(samples.std(0), self.spread))
-
-    def forward(self, values: Tensor) -> Tensor:
-        return (values - self.mean) / self.spread
-
-    def undo(self, values: Tensor) -> Tensor:
-        return values * self.spread + self.mean
-
-
-def _floors(*runs: tuple[float, int]) -> Tensor:
-    return torch.cat([torch.full((count,), floor) for floor, count in runs])
+from skillweave_policy.models.vision import VisualEncoder
 
 
 def _schedule(scheduler: DDIMScheduler) -> Tensor:
@@ -72,41 +35,33 @@ class PolicyNetwork(nn.Module):
     def __init__(self, card: PolicyCard) -> None:
         super().__init__()
         arm, hand = len(card.embodiment.arm_joints), len(card.embodiment.hand_joints)
-        views, width = len(card.embodiment.cameras), card.model.condition_features
+        width, dropout, levels = (
+            card.model.condition_features,
+            card.model.dropout,
+            card.model.noise_levels,
+        )
         self.uses_geometry = card.vision == "mask"
-        self.register_buffer("is_arm", _floors((1.0, arm), (0.0, hand)), persistent=False)
-
-        self.state_scale = Normaliser(
-            _floors(
-                (POSITION_FLOOR, 3),
-                (ANGLE_FLOOR, TOOL_FEATURES - 3 + arm + hand),
-                (MOTION_FLOOR, arm),
-                (ANGLE_FLOOR, hand),
-                (MOTION_FLOOR, arm + hand),
-            )
-        )
-        self.geometry_scale = Normaliser(_floors((GEOMETRY_FLOOR, views * GEOMETRY_FEATURES)))
-        action_floor = _floors((ARM_STEP_FLOOR, arm), (ANGLE_FLOOR, hand))
-        self.action_scale = Normaliser(action_floor.repeat(card.timing.chunk_ticks, 1))
-
+        self.register_buffer("is_arm", torch.tensor([1.0] * arm + [0.0] * hand), persistent=False)
+        self.state_scale = Normaliser(card.embodiment.state_features)
+        self.geometry_scale = Normaliser(card.geometry_features)
+        self.action_scale = Normaliser(card.timing.chunk_ticks, arm + hand)
         self.encoder = VisualEncoder(card)
-        inputs = len(self.state_scale.mean) + views * (
-            card.model.visual_features + GEOMETRY_FEATURES
-        )
+        visual = card.mask_count * card.model.visual_features
+        inputs = visual + card.geometry_features + card.embodiment.state_features
         self.fusion = nn.Sequential(
             nn.Linear(inputs, width),
             nn.SiLU(),
-            nn.Dropout(DROPOUT),
+            nn.Dropout(dropout),
             nn.Linear(width, width),
             nn.SiLU(),
-            nn.Dropout(DROPOUT),
+            nn.Dropout(dropout),
             nn.Linear(width, width),
         )
         self.progress = nn.Sequential(nn.SiLU(), nn.Linear(width, 64), nn.SiLU(), nn.Linear(64, 1))
-        self.unet = ConditionalUnet1d(arm + hand, card.timing.chunk_ticks, NOISE_LEVELS, card.model)
+        self.unet = ConditionalUnet1d(arm + hand, card.timing.chunk_ticks, levels, card.model)
         # Predicting the clean sample keeps a sampler of very few steps accurate.
         self.scheduler = DDIMScheduler(
-            NOISE_LEVELS,
+            levels,
             beta_schedule="squaredcos_cap_v2",
             prediction_type="sample",
             timestep_spacing="trailing",
@@ -116,11 +71,6 @@ class PolicyNetwork(nn.Module):
         # For some counts, rounding adds a step at level -1.
         self.scheduler.timesteps = self.scheduler.timesteps[: card.model.sampling_steps]
         self.register_buffer("schedule", _schedule(self.scheduler), persistent=False)
-
-    def state(self, tool: Tensor, joints: Tensor, committed: Tensor) -> Tensor:
-        """Proprioception: where the robot is, where it is bound, and how fast."""
-        bound_for = committed[:, -1] - self.is_arm * joints
-        return torch.cat([tool, joints, bound_for, committed[:, -1] - committed[:, 0]], dim=1)
 
     def origin(self, committed: Tensor) -> Tensor:
         """What the U-Net's chunks are measured from, (batch, 1, joints)."""
@@ -142,7 +92,7 @@ class PolicyNetwork(nn.Module):
     ) -> Tensor:
         """Each observation gets several draws of noise, since they cost less than its pictures."""
         clean = self.action_scale(chunk - self.origin(committed)).repeat(draws, 1, 1)
-        levels = torch.randint(NOISE_LEVELS, (len(clean),), device=clean.device)
+        levels = torch.randint(len(self.scheduler), (len(clean),), device=clean.device)
         noisy = self.scheduler.add_noise(clean, torch.randn_like(clean), levels)
         predicted = self.unet(noisy, levels, condition.repeat(draws, 1))
         return functional.mse_loss(predicted.float(), clean)

@@ -7,11 +7,9 @@ from typing import Any
 
 import torch
 from onnxscript import opset20
-from torch import Tensor, nn
 
-from skillweave_policy.cards import Card, PolicyCard
-from skillweave_policy.inputs import TOOL_FEATURES
-from skillweave_policy.models.programs import Denoiser, programs_for
+from skillweave_policy.cards import Card
+from skillweave_policy.models.programs import Denoiser, example_inputs, programs_for
 
 
 def export_programs(card: Card, destination: Path) -> None:
@@ -58,17 +56,3 @@ def _layer_norm(
     one, zero = op.Constant(value_floats=[1.0]), op.Constant(value_floats=[0.0])
     rows = op.InstanceNormalization(op.Reshape(sequence, [0, 1, -1]), one, zero, epsilon=eps)
     return op.Reshape(rows, [0, *shape])
-
-
-def example_inputs(card: Card, program: nn.Module) -> tuple[Tensor, ...]:
-    robot, size = card.embodiment, card.image_size
-    images = torch.zeros(len(robot.cameras), size, size, 3, dtype=torch.uint8)
-    if not isinstance(card, PolicyCard):
-        return (images[0],)
-    joints, timing = len(robot.arm_joints + robot.hand_joints), card.timing
-    committed = torch.zeros(timing.committed_ticks, joints)
-    if isinstance(program, Denoiser):
-        noisy = torch.zeros(2, timing.chunk_ticks, joints)
-        return noisy, torch.zeros(3), torch.zeros(1, card.model.condition_features), committed
-    masks = images[..., 0].clone()
-    return images, masks, torch.zeros(TOOL_FEATURES), torch.zeros(joints), committed

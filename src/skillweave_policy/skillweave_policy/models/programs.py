@@ -1,14 +1,16 @@
 """All that a rollout asks of a model, as modules from tensors to tensors that can be exported."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+import torch
 from torch import Tensor, nn
 
 from skillweave_policy.cards import Card, MaskPredictorCard, PolicyCard
 from skillweave_policy.models.diffusion import PolicyNetwork
 from skillweave_policy.models.mask_unet import MaskNetwork
 from skillweave_policy.models.vision import mask_geometry
-from skillweave_policy.planning import FAR_FROM_END_S
+from skillweave_policy.monitors import FAR_FROM_END_S
 from skillweave_policy.storage import load_weights
 
 
@@ -20,17 +22,16 @@ class Observer(nn.Module):
         self.network = network
 
     def forward(
-        self, images: Tensor, masks: Tensor, tool: Tensor, joints: Tensor, committed: Tensor
+        self, images: Tensor, masks: Tensor, state: Tensor
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The condition, the sampler's schedule, the seconds left and each view's attention.
+        """The condition, the sampler's schedule, the seconds left and each mask's attention.
 
-        `images` (views, size, size, 3) and `masks` (views, size, size) are bytes, and so is the
-        attention.
+        `images` (views, size, size, 3) and `masks` (views * objects, size, size) are bytes, and
+        so is the attention.
         """
-        network, committed, masks = self.network, committed[None], masks[None].float() / 255
+        network, masks = self.network, masks[None].float() / 255
         visual, log_attention = network.encoder(images[None].float(), masks)
-        state = network.state(tool[None], joints[None], committed)
-        condition = network.condition(visual, mask_geometry(masks), state)
+        condition = network.condition(visual, mask_geometry(masks), state[None])
         attention = (log_attention[0] - log_attention[0].amax((1, 2), keepdim=True)).exp()
         return (
             condition,
@@ -75,3 +76,26 @@ def programs_for(card: Card, folder: Path | None = None) -> list[nn.Module]:
     if isinstance(network, PolicyNetwork):
         return [Observer(network).eval(), Denoiser(network).eval()]
     return [Segmenter(network, view).eval() for view in range(len(network.views))]
+
+
+def example_inputs(card: Card, program: nn.Module) -> tuple[Tensor, ...]:
+    robot, size = card.embodiment, card.image_size
+    images = torch.zeros(len(robot.cameras), size, size, 3, dtype=torch.uint8)
+    if not isinstance(card, PolicyCard):
+        return (images[0],)
+    joints, timing = robot.joint_count, card.timing
+    committed = torch.zeros(timing.committed_ticks, joints)
+    if isinstance(program, Denoiser):
+        noisy = torch.zeros(2, timing.chunk_ticks, joints)
+        return noisy, torch.zeros(3), torch.zeros(1, card.model.condition_features), committed
+    masks = torch.zeros(card.mask_count, size, size, dtype=torch.uint8)
+    return images, masks, torch.zeros(robot.state_features)
+
+
+def engine_inputs(card: Card, programs: Sequence[nn.Module]) -> list[Tensor]:
+    """Examples for the programs once they are `assembled`. For a policy, of one candidate."""
+    inputs = list(example_inputs(card, programs[0]))
+    if isinstance(card, PolicyCard):
+        noise, _, _, committed = example_inputs(card, programs[1])
+        inputs += [committed, noise[:1]]
+    return inputs

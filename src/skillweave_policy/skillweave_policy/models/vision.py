@@ -8,9 +8,9 @@ from torch.nn import functional
 from torchvision.models import resnet18
 
 from skillweave_policy.cards import PolicyCard
+from skillweave_policy.mask_moments import geometry_parts
 from skillweave_policy.models.pixels import coordinates, standardised
 
-GEOMETRY_FEATURES = 6
 EMPTY_MASK_WEIGHT = 0.02  # in cells of the feature map
 
 
@@ -47,27 +47,28 @@ class SpatialSoftmax(nn.Module):
 
 
 class VisualEncoder(nn.Module):
-    """One ResNet for all views, and a pooling for each."""
+    """One ResNet for all views, and a pooling for each object in each view."""
 
     def __init__(self, card: PolicyCard) -> None:
         super().__init__()
         stages = card.model.resnet_stages
         self.resnet = nn.Sequential(OrderedDict(list(resnet18().named_children())[: 4 + stages]))
-        pooling = MaskAttention if card.uses_masks else SpatialSoftmax
+        pooling = MaskAttention if card.objects else SpatialSoftmax
         self.views = nn.ModuleList(
-            pooling(32 * 2**stages, card.model.visual_features) for _ in card.embodiment.cameras
+            pooling(32 * 2**stages, card.model.visual_features) for _ in range(card.mask_count)
         )
 
     def forward(self, images: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        """Features (batch, views * features) and log attention (batch, views, height, width).
+        """Features (batch, masks * features) and log attention (batch, masks, height, width).
 
         `images` are (batch, views, size, size, 3) from 0 to 255, and `masks` are
-        (batch, views, size, size) from 0 to 1.
+        (batch, views * objects, size, size) from 0 to 1.
         """
         maps = self.resnet(standardised(images.flatten(0, 1))).unflatten(0, images.shape[:2])
         cells = maps.flatten(3).transpose(2, 3)
         cover = mask_cover(masks, maps.shape[-1]).flatten(2)
-        pooled = [pool(cells[:, view], cover[:, view]) for view, pool in enumerate(self.views)]
+        objects = masks.shape[1] // images.shape[1]
+        pooled = [pool(cells[:, n // objects], cover[:, n]) for n, pool in enumerate(self.views)]
         features, log_attention = zip(*pooled, strict=True)
         return torch.cat(features, 1).float(), torch.stack(log_attention, 1).unflatten(
             2, maps.shape[3:]
@@ -87,16 +88,5 @@ def attention_loss(log_attention: Tensor, masks: Tensor) -> Tensor:
 
 
 def mask_geometry(masks: Tensor) -> Tensor:
-    """Where the object is, which attention pooling forgets: (batch, views, 6).
-
-    These are its visibility, the root of its area, and its centroid and spread along each image
-    axis. All fade to zero with the mask.
-    """
-    axis = coordinates(masks.shape[-1], masks.device)
-    profiles = torch.stack([masks.sum(2), masks.sum(3)], dim=2)
-    area = profiles[:, :, 0].sum(2, keepdim=True)
-    weights = profiles / area[..., None].clamp(min=1e-6)
-    centroid = (weights * axis).sum(3)
-    spread = (weights * (axis - centroid[..., None]) ** 2).sum(3).sqrt()
-    visible = area.clamp(max=1)
-    return torch.cat([visible, area.sqrt() / len(axis), visible * centroid, visible * spread], 2)
+    """Where the object is, which attention pooling forgets: (batch, masks, 6)."""
+    return torch.stack(geometry_parts(masks, torch.arange(masks.shape[-1], device=masks.device)), 2)

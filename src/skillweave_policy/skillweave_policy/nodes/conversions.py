@@ -12,43 +12,53 @@ from skillweave_core.messages import Message, joint_positions, seconds
 from skillweave_core.robot import Robot
 from skillweave_core.ros.conversions import LIVE_MESSAGES, pack_array, views_from, views_message
 from skillweave_policy.outcomes import Decision
-from skillweave_policy.planning import Plan, PlanRequest
+from skillweave_policy.policies import Plan, PlanRequest
+from skillweave_policy.skills import Skill
 
 
-def request_message(request: PlanRequest, robot: Robot) -> Message:
+def request_message(request: PlanRequest, skill: Skill) -> Message:
+    robot, stamp = skill.robot, request.stamp
     return PlanChunks.Request(
-        header=LIVE_MESSAGES.header(request.stamp),
-        images=views_message(request.stamp, request.images),
-        masks=views_message(request.stamp, request.masks),
-        joints=LIVE_MESSAGES.joint_state(request.stamp, robot.joint_names, request.joints),
+        header=LIVE_MESSAGES.header(stamp),
+        images=views_message(stamp, request.images),
+        masks=[mask for views in request.masks.values() for mask in views_message(stamp, views)],
+        joints=LIVE_MESSAGES.joint_state(stamp, robot.joint_names, request.joints),
         committed=_chunks_message(request.committed[None], robot),
         candidates=request.candidates,
         seed=request.seed,
-        fingerprint=request.fingerprint,
+        fingerprint=skill.record.fingerprint,
     )
 
 
-def request_from(message: Message, subtask: str, robot: Robot) -> PlanRequest:
+def request_from(message: Message, skill: Skill) -> PlanRequest:
+    robot, views = skill.robot, len(skill.robot.cameras)
+    if message.fingerprint not in ("", skill.record.fingerprint):
+        raise SkillWeaveError(
+            f"The {skill.name} server holds another policy than the sequencer. Start both again, "
+            "with the same policies."
+        )
     joints = joint_positions(message.joints, robot.joint_names)
     if joints is None:
         raise SkillWeaveError(f"Give finite positions for the joints {robot.joint_names}.")
     return PlanRequest(
-        subtask=subtask,
+        subtask=skill.name,
         stamp=seconds(message.header.stamp),
         images=views_from(message.images, "rgb8"),
-        masks=views_from(message.masks, "mono8"),
+        masks={
+            name: views_from(message.masks[n * views : (n + 1) * views], "mono8")
+            for n, name in enumerate(skill.record.objects)
+        },
         joints=joints,
         committed=_chunks_from(message.committed, robot)[0],
         candidates=message.candidates,
         seed=message.seed,
-        fingerprint=message.fingerprint,
     )
 
 
 def plan_message(plan: Plan, stamp: float, robot: Robot) -> Message:
     return PlanChunks.Response(
         candidates=_chunks_message(plan.chunks, robot),
-        remaining_s=plan.remaining_s,
+        remaining_s=float(plan.remaining_s),
         attention=views_message(stamp, plan.attention),
     )
 

@@ -3,24 +3,25 @@
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from sensor_msgs.msg import Image
+from skillweave_msgs.msg import TaskStatus
 
-from skillweave_core.files import MASK_PREDICTOR
 from skillweave_core.frames import mask_topic
 from skillweave_core.messages import Message, decode_image, image_type
+from skillweave_core.ros import names
 from skillweave_core.ros.conversions import LIVE_MESSAGES
 from skillweave_core.ros.node import TaskNode, run_node
-from skillweave_policy.mask_predictor import MaskPredictor
+from skillweave_policy.mask_predictor import TaskMasks
+from skillweave_policy.skills import load_skills
 
 
 class MaskPredictorNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("mask_predictor")
-        folder = Path(self.setting("policies", str)) / MASK_PREDICTOR
-        self._predictor = MaskPredictor(folder, self.robot, self.task.masked_objects)
-        # On a GPU, the first call takes seconds.
-        self._predictor.masks(dict.fromkeys(self.robot.cameras, np.zeros((8, 8, 3), np.uint8)))
+        policies = Path(self.setting("policies", str))
+        self._masks = TaskMasks(load_skills(self.robot, self.task.subtasks, policies))
+        self._status = TaskStatus()
+        self.create_subscription(TaskStatus, names.TASK_STATUS, self._heed, 1)
         self._outputs = {
             (camera, name): self.create_publisher(Image, mask_topic(camera, name), 5)
             for camera in self.robot.cameras
@@ -31,8 +32,11 @@ class MaskPredictorNode(TaskNode):
                 image_type(topic), topic, partial(self._segment, camera), depth=2
             )
 
+    def _heed(self, status: Message) -> None:
+        self._status = status
+
     def _segment(self, camera: str, image: Message) -> None:
-        masks = self._predictor.predict(camera, decode_image(image))
+        masks = self._masks.of_view(self._status.subtask, camera, decode_image(image))
         for name in self.task.masked_objects:
             self._outputs[camera, name].publish(LIVE_MESSAGES.image(image.header, masks[name]))
 

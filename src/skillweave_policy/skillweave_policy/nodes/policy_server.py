@@ -10,7 +10,8 @@ from skillweave_core.messages import Message
 from skillweave_core.ros import names
 from skillweave_core.ros.node import TaskNode, run_node
 from skillweave_policy.nodes.conversions import plan_message, request_from
-from skillweave_policy.policy import Policy
+from skillweave_policy.policies import open_policy
+from skillweave_policy.skills import load_skill
 
 CORES_LEFT_FREE = 3  # for the servo loop, the masks and the other nodes
 MAX_THREADS = 4
@@ -19,17 +20,16 @@ MAX_THREADS = 4
 class PolicyServerNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("policy_server")
-        self._subtask = self.task.subtask(self.setting("subtask", str))
-        folder = Path(self.setting("policies", str)) / self._subtask.name
+        subtask = self.task.subtask(self.setting("subtask", str))
+        folder = Path(self.setting("policies", str)) / subtask.name
         threads = min(max(1, len(os.sched_getaffinity(0)) - CORES_LEFT_FREE), MAX_THREADS)
-        self._policy = Policy(folder, self.robot, threads)
-        for candidates in (1, self._subtask.steering.candidates):
-            self._policy.warm_up(candidates)
-        self.create_service(PlanChunks, names.plan_service(self._subtask.name), self._plan)
+        self._skill = load_skill(self.robot, subtask, folder, threads)
+        self._policy = open_policy(self._skill)
+        self.create_service(PlanChunks, names.plan_service(subtask.name), self._plan)
 
     def _plan(self, message: Message, response: Message) -> Message:
         try:
-            request = request_from(message, self._subtask.name, self.robot)
+            request = request_from(message, self._skill)
             return plan_message(self._policy.plan(request), request.stamp, self.robot)
         except SkillWeaveError as error:
             response.code, response.message = response.FAILED, str(error)

@@ -18,10 +18,11 @@ from skillweave_core.messages import Message
 from skillweave_core.ros import names
 from skillweave_core.ros.conversions import targets_message
 from skillweave_core.ros.node import TaskNode, run_node
+from skillweave_policy.chain import Repertoire
 from skillweave_policy.nodes.conversions import decision_message, plan_from, request_message
 from skillweave_policy.outcomes import Code, Outcome
 from skillweave_policy.sequencer import Sequencer
-from skillweave_policy.stages import load_stages
+from skillweave_policy.skills import load_skills
 
 HEARTBEAT_S = 0.04  # how often targets are repeated, to feed the robot's watchdog
 STATUS_PERIOD_S, PATIENCE_S = 0.2, 15.0
@@ -37,8 +38,9 @@ class Execution:
 class SequencerNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("sequencer")
-        self._policies = Path(self.setting("policies", str))
-        load_stages(self.robot, self.task.subtasks, self._policies)  # refuse bad policies at once
+        policies = Path(self.setting("policies", str))
+        self._repertoire = Repertoire(load_skills(self.robot, self.task.subtasks, policies))
+        self._speed: float | None = None
         self._planners = {
             subtask.name: self.create_client(PlanChunks, names.plan_service(subtask.name))
             for subtask in self.task.subtasks
@@ -68,7 +70,7 @@ class SequencerNode(TaskNode):
             self._execution.sequencer.stop(Code.STALE_OBSERVATION, cause)
 
     def _observe(self, frame: Frame) -> None:
-        if self._server is None and all(p.service_is_ready() for p in self._planners.values()):
+        if self._server is None and not self._awaited():
             # Offered only now, so that waiting for the action is waiting for the whole graph.
             self._server = ActionServer(
                 self,
@@ -79,17 +81,25 @@ class SequencerNode(TaskNode):
                 cancel_callback=lambda _: CancelResponse.ACCEPT,
             )
         if (execution := self._execution) and (request := execution.sequencer.observe(frame)):
-            reply = self._planners[request.subtask].call_async(request_message(request, self.robot))
+            message = request_message(request, execution.sequencer.skill)
+            reply = self._planners[request.subtask].call_async(message)
             reply.add_done_callback(partial(self._accept, execution))
+
+    def _awaited(self) -> list[str]:
+        absent = [p.srv_name for p in self._planners.values() if not p.service_is_ready()]
+        return absent if self._speed else [*absent, names.ROBOT_STATUS]
 
     def _name_what_is_missing(self) -> None:
         if self._server is None:
-            absent = [p.srv_name for p in self._planners.values() if not p.service_is_ready()]
-            awaited = ", ".join(absent) or self._assembler.slowest_stream
+            awaited = ", ".join(self._awaited()) or self._assembler.slowest_stream
             self.get_logger().warning(f"Still waiting for {awaited}. Check that it is running.")
 
     def _heed(self, status: Message) -> None:
-        if self._execution is not None and status.state != status.ENABLED:
+        self._speed = status.speed_scale or 1.0
+        if self._execution is None:
+            return
+        self._execution.sequencer.speed = self._speed
+        if status.state != status.ENABLED:
             reason = status.cause or "Run `skillweave robot enable`, and let any move finish."
             message = f"The robot is not following targets. {reason}"
             self._execution.sequencer.stop(Code.ROBOT_NOT_ENABLED, message)
@@ -112,7 +122,7 @@ class SequencerNode(TaskNode):
         status = TaskStatus()
         if self._execution is not None:
             sequencer = self._execution.sequencer
-            status.subtask, status.paused = sequencer.subtask.name, sequencer.is_paused
+            status.subtask, status.paused = sequencer.skill.name, sequencer.is_paused
         self._status.publish(status)
 
     def _admit(self, _: Message) -> GoalResponse:
@@ -125,6 +135,7 @@ class SequencerNode(TaskNode):
     async def _execute(self, goal: ServerGoalHandle) -> Message:
         try:
             self._execution = Execution(self._sequencer_for(goal.request), goal)
+            self._publish_status()
             outcome = await self._execution.ended
         except SkillWeaveError as error:
             outcome = Outcome(Code.BAD_GOAL, str(error))
@@ -134,8 +145,8 @@ class SequencerNode(TaskNode):
 
     def _sequencer_for(self, request: Message) -> Sequencer:
         subtasks = [self.task.subtask(name) for name in request.subtasks] or self.task.subtasks
-        stages = load_stages(self.robot, subtasks, self._policies)
-        return Sequencer(self.robot, stages, self.now(), request.steering, request.seed)
+        chain = self._repertoire.chain([subtask.name for subtask in subtasks], request.steering)
+        return Sequencer(chain, self.now(), request.seed, self._speed or 1.0)
 
     def _accept(self, execution: Execution, reply: Future) -> None:
         if execution is not self._execution:
@@ -150,6 +161,8 @@ class SequencerNode(TaskNode):
         self._send_targets(execution)
         state = decision_message(replace(decision, latency_s=self.now() - decision.stamp))
         self._states.publish(state)
+        if decision.ended:  # so that the next skill gets its own masks
+            self._publish_status()
         execution.goal.publish_feedback(ExecuteTask.Feedback(state=state))
 
     def _beat(self) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,33 +12,24 @@ from tqdm import tqdm
 
 from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.bags import open_bag, storage_files
-from skillweave_core.episode import CORRECTION, Episode, episode_identity
+from skillweave_core.episode import CORRECTION, Episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder, content_digest, fingerprint, staged
 from skillweave_core.frames import Frame
 from skillweave_core.kinematics import Kinematics
-from skillweave_core.masks import EpisodeMasks
-from skillweave_core.motion import idle_motion
+from skillweave_core.masks import EpisodeMasks, load_masks
+from skillweave_core.motion import MotionDetector, idle_motion
 from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
 from skillweave_core.task import DEMONSTRATOR
 from skillweave_core.topic_map import find_topic_map
-from skillweave_policy.inputs import stack_views, tool_features
-from skillweave_policy.planning import FAR_FROM_END_S
-from skillweave_policy.preset import Timing
+from skillweave_policy.inputs import optional_kinematics, stack_views, tool_features
+from skillweave_policy.monitors import FAR_FROM_END_S
+from skillweave_policy.preset import Timing, Trimming
 from skillweave_policy.training.inpainting import inpainted
 
-CACHE_VERSION = 6
-_RATES = {"max_speed", "max_acceleration"}
-# Tuning these must not cost a training.
-SAFETY_LIMITS: dict[str, Any] = {
-    "workspace": True,
-    "max_tool_speed": True,
-    "arm": _RATES,
-    "hand": _RATES,
-}
-FINAL_REST_S = 0.4  # how much is kept of the wait between the last motion and the pedal
-LONGEST_WAIT_S = 0.15  # within a correction
+CACHE_VERSION = 7
+Layout = dict[str, tuple[str, list[int]]]  # each column's type and shape
 
 
 @dataclass(frozen=True)
@@ -61,6 +52,7 @@ class Dataset:
     images: Pictures  # (n, views, size, size, 3)
     masks: Pictures  # (n, objects, views, size, size)
     joints: Floats  # (n, joints), measured
+    # Without kinematics, these three are (n, 0).
     tool: Floats  # (n, 9)
     jacobian: Floats  # (n, 6, arm joints), of the tool
     fingertips: Floats  # (n, 3), their centre's offset from the tool
@@ -84,6 +76,7 @@ class DatasetSource:
     image_size: int
     timing: Timing
     is_inpainted: bool = False
+    trimming: Trimming = field(default_factory=Trimming)
 
     @property
     def needs_labels(self) -> bool:
@@ -104,8 +97,8 @@ class DatasetSource:
         masks = [self.folder.masks(episode) for episode in episodes] if self.needs_labels else []
         if missing := [path for path in masks if not path.exists()]:
             raise SkillWeaveError(f"{missing[0]} is missing. Run `skillweave label`.")
-        robot = self.robot.model_dump(exclude=SAFETY_LIMITS)
-        settings = (CACHE_VERSION, robot, self.objects, self.image_size, self.timing)
+        robot = _what_training_reads(self.robot)
+        settings = CACHE_VERSION, robot, self.objects, self.image_size, self.timing, self.trimming
         maps = sorted({path for episode in episodes if (path := find_topic_map(episode))})
         bags = [f for bag in episodes for f in (*storage_files(bag), *bag.glob("metadata.yaml"))]
         content = content_digest(bags + masks + maps, self.folder.cache / ".digests")
@@ -115,22 +108,17 @@ class DatasetSource:
         cache = self.folder.cache / f"{self.subtask}{'-inpainted' * self.is_inpainted}"
         wanted = self.fingerprint()
         index = cache / f"{wanted}.json"
-        if not index.exists():
+        if (layout := _whole_layout(index)) is None:
             with staged(cache) as draft:
                 draft.mkdir()
-                (draft / index.name).write_text(json.dumps(self._write_columns(draft)))
-        columns: dict[str, Any] = {
-            name: Pictures(cache / name, tuple(shape))
-            if np.dtype(dtype) == np.uint8
-            else np.memmap(cache / name, dtype, "r", shape=tuple(shape))
-            for name, (dtype, shape) in json.loads(index.read_text()).items()
-        }
-        return Dataset(**columns)
+                layout = self._write_columns(draft)
+                (draft / index.name).write_text(json.dumps(layout))
+        return Dataset(**{name: _column(cache / name, *kind) for name, kind in layout.items()})
 
-    def _write_columns(self, cache: Path) -> dict[str, tuple[str, list[int]]]:
-        """Append one episode at a time, and return each column's type and shape."""
+    def _write_columns(self, cache: Path) -> Layout:
+        """Append one episode at a time."""
         layout, rows = {}, 0
-        kinematics = Kinematics(self.robot)
+        kinematics = optional_kinematics(self.robot)
         for episode in tqdm(self.episodes, f"read {self.subtask}", unit="episode"):
             part = self._read(episode, kinematics)
             rows += len(part["position"])
@@ -140,16 +128,15 @@ class DatasetSource:
                 layout[name] = (column.dtype.str, [rows, *column.shape[1:]])
         return layout
 
-    def _read(self, episode: Path, kinematics: Kinematics) -> dict[str, NDArray[Any]]:
+    def _read(self, episode: Path, kinematics: Kinematics | None) -> dict[str, NDArray[Any]]:
         """The columns of a `Dataset`."""
-        labels = EpisodeMasks(self.folder.masks(episode)) if self.needs_labels else None
-        if labels and labels.episode != episode_identity(episode, self.robot):
-            raise SkillWeaveError(f"The masks of {episode} are another's. Run `skillweave label`.")
+        stored = self.folder.masks(episode)
+        labels = load_masks(stored, episode, self.robot) if self.needs_labels else None
         with open_bag(episode) as bag:
             rows = [self._row(frame, labels) for frame in Episode(bag, self.robot).frames()]
         stamps, images, masks, joints, commands = map(np.array, zip(*rows, strict=True))
         if CORRECTION in bag.notes:
-            busy, stamps = _without_waits(stamps, commands, self.robot)
+            busy, stamps = _without_waits(stamps, commands, self.robot, self.trimming)
             images, masks, joints, commands = (c[busy] for c in (images, masks, joints, commands))
         left_start, short_of_end = (
             np.flatnonzero((np.abs(commands - at_rest) > idle_motion(self.robot)).any(axis=1))
@@ -163,7 +150,7 @@ class DatasetSource:
         start, lead = left_start[0] - 1, self.timing.committed_ticks
         # Nor could it tell from a long rest at the end how much time is left.
         end = np.searchsorted(
-            stamps, stamps[short_of_end.max(initial=start)] + FINAL_REST_S, "right"
+            stamps, stamps[short_of_end.max(initial=start)] + self.trimming.final_rest_s, "right"
         )
         kept = np.concatenate([np.full(lead, start), np.arange(start, end)])
         times = stamps[kept] - stamps[start]
@@ -177,14 +164,11 @@ class DatasetSource:
             kept, times, remaining = kept[known], times[known], remaining[known]
             if len(kept) == 0:
                 raise SkillWeaveError(f"{episode} is cut off too early to be of use. Move it away.")
-        points = np.array([kinematics.outer_points(row) for row in joints[kept]])
         return {
             "images": images[kept],
             "masks": masks[kept],
             "joints": joints[kept].astype(np.float32),
-            "tool": np.array([tool_features(kinematics, row) for row in joints[kept]], np.float32),
-            "jacobian": np.array([kinematics.jacobian(row) for row in joints[kept]], np.float32),
-            "fingertips": (points[:, 1:].mean(axis=1) - points[:, 0]).astype(np.float32),
+            **_kinematic_columns(kinematics, joints[kept]),
             "future": path.at(times[:, None] + ahead).astype(np.float32),
             "remaining_s": remaining.astype(np.float32),
             "position": np.arange(len(kept)),
@@ -206,15 +190,54 @@ class DatasetSource:
         return frame.stamp, images, masks, frame.joints, frame.commands
 
 
-def _without_waits(stamps: Floats, commands: Floats, robot: Robot) -> tuple[list[int], Floats]:
+def _what_training_reads(robot: Robot) -> tuple[object, ...]:
+    """Not the limits, so that tuning them costs no training."""
+    groups = robot.arm, robot.hand
+    joints = [[(j.name, j.type, j.axis or group.axis) for j in group.joints] for group in groups]
+    tips = [(finger.link, finger.tip) for finger in robot.hand.fingers]
+    return robot.name, robot.rate_hz, robot.cameras, robot.topics, joints, robot.placements, tips
+
+
+def _whole_layout(index: Path) -> Layout | None:
+    """None if any of the cache is missing or cut short."""
+    try:
+        layout: Layout = json.loads(index.read_bytes())
+        for name, (dtype, shape) in layout.items():
+            if index.with_name(name).stat().st_size != np.dtype(dtype).itemsize * math.prod(shape):
+                return None
+    except (OSError, ValueError):
+        return None
+    return layout
+
+
+def _column(path: Path, dtype: str, shape: list[int]) -> Any:
+    if np.dtype(dtype) == np.uint8:
+        return Pictures(path, tuple(shape))
+    return np.memmap(path, dtype, "r", shape=tuple(shape)) if all(shape) else np.empty(shape, dtype)
+
+
+def _kinematic_columns(kinematics: Kinematics | None, joints: Floats) -> dict[str, Floats]:
+    columns: dict[str, Any] = dict.fromkeys(("jacobian", "fingertips"), np.empty((len(joints), 0)))
+    columns["tool"] = [tool_features(kinematics, row) for row in joints]
+    if kinematics is not None:
+        points = np.array([kinematics.outer_points(row) for row in joints])
+        tips = points[:, 1:] if points.shape[1] > 1 else points
+        columns["jacobian"] = [kinematics.jacobian(row) for row in joints]
+        columns["fingertips"] = tips.mean(axis=1) - points[:, 0]
+    return {name: np.array(column, np.float32) for name, column in columns.items()}
+
+
+def _without_waits(
+    stamps: Floats, commands: Floats, robot: Robot, trimming: Trimming
+) -> tuple[list[int], Floats]:
     """The frames to keep, and stamps that close the gaps.
 
     In a correction, the robot waits for the operator just where the policy must learn to act.
     """
-    kept, resting_at, since = [], commands[0], stamps[0]
+    kept, detector, since = [], MotionDetector(idle_motion(robot)), stamps[0]
     for index, (stamp, command) in enumerate(zip(stamps, commands, strict=True)):
-        if (np.abs(command - resting_at) > idle_motion(robot)).any():
-            resting_at, since = command, stamp
-        if stamp - since < LONGEST_WAIT_S or stamp > stamps[-1] - FINAL_REST_S:
+        if detector.has_moved(command):
+            since = stamp
+        if stamp - since < trimming.longest_wait_s or stamp > stamps[-1] - trimming.final_rest_s:
             kept.append(index)
     return kept, np.cumsum(np.diff(stamps, prepend=stamps[0])[kept])

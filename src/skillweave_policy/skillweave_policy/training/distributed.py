@@ -9,6 +9,8 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from skillweave_policy.devices import uses_cuda
+
 LONGEST_WAIT = timedelta(days=1)  # for the leader to read the episodes
 
 
@@ -30,6 +32,10 @@ def share_of(batch: int) -> int:
     return -(-batch // world_size())
 
 
+def own_part(rows: Tensor) -> Tensor:
+    return rows[rank() :: world_size()]
+
+
 @contextmanager
 def joined() -> Iterator[None]:
     if "TORCHELASTIC_RUN_ID" not in os.environ:
@@ -38,7 +44,7 @@ def joined() -> Iterator[None]:
     if os.environ["LOCAL_WORLD_SIZE"] == os.environ["WORLD_SIZE"]:
         for library in ("GLOO", "NCCL"):
             os.environ.setdefault(f"{library}_SOCKET_IFNAME", "lo")
-    if has_gpu := torch.cuda.is_available():
+    if has_gpu := uses_cuda():
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     distributed.init_process_group("nccl" if has_gpu else "gloo", timeout=LONGEST_WAIT)
     yield

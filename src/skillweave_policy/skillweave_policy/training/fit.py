@@ -1,6 +1,7 @@
 """The optimisation loop: progress, mixed precision, and carrying on after an interruption."""
 
 import ctypes
+import io
 import math
 import time
 from collections.abc import Callable
@@ -13,15 +14,12 @@ from tqdm import tqdm
 
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import staged
-from skillweave_policy.preset import Budget
+from skillweave_policy.preset import Budget, Optimiser
 from skillweave_policy.storage import fastest_dtype
 from skillweave_policy.training import distributed
 
 CHECKPOINT_INTERVAL_S = 20.0
-WARM_UP_SHARE = 0.05
-WEIGHT_DECAY = 0.05
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
-ENCODER_RATE_SHARE = 0.3  # pretrained weights need less change than fresh ones
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
@@ -32,6 +30,7 @@ def fit(
     network: nn.Module,
     batch_loss: Callable[[], Tensor],
     budget: Budget,
+    settings: Optimiser,
     checkpoint: Path,
     title: str,
     seed: int,
@@ -50,11 +49,15 @@ def fit(
         }
         for is_resnet, rate in (
             (False, budget.learning_rate),
-            (True, budget.learning_rate * ENCODER_RATE_SHARE),
+            (True, budget.learning_rate * settings.encoder_rate_share),
         )
     ]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate(step / budget.steps))
+    optimiser = torch.optim.AdamW(
+        groups, betas=settings.betas, weight_decay=settings.weight_decay, fused=True
+    )
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: _rate(step / budget.steps, settings.warm_up_share)
+    )
     parts: dict[str, nn.Module | torch.optim.Optimizer | torch.optim.lr_scheduler.LRScheduler]
     parts = {"network": network, "optimiser": optimiser, "schedule": schedule}
     if checkpoint.exists():
@@ -81,16 +84,26 @@ def fit(
             raise SkillWeaveError(f"{title} diverged. Lower the preset's learning_rate.")
         optimiser.zero_grad()
         torch.autograd.backward(loss)
-        nn.utils.clip_grad_norm_(trained.values(), 1.0, foreach=True)
+        nn.utils.clip_grad_norm_(trained.values(), settings.max_gradient_norm, foreach=True)
         optimiser.step()
         schedule.step()
         average = value if average is None else 0.98 * average + 0.02 * value
         progress.set_postfix(loss=f"{average:.4f}", refresh=False)
         is_due = time.monotonic() - saved_at > CHECKPOINT_INTERVAL_S or step == budget.steps - 1
         if is_due and distributed.is_leader():
-            with staged(checkpoint) as draft:
-                torch.save({name: part.state_dict() for name, part in parts.items()}, draft)
+            _save({name: part.state_dict() for name, part in parts.items()}, checkpoint)
             saved_at = time.monotonic()
+
+
+def _save(state: dict[str, object], checkpoint: Path) -> None:
+    torch.save(state, content := io.BytesIO())  # in a file, torch would hide a full disk's error
+    try:
+        with staged(checkpoint) as draft:
+            draft.write_bytes(content.getbuffer())
+    except OSError as error:
+        raise SkillWeaveError(
+            f"Cannot save {checkpoint}: {error.strerror}. Make room, and run it again to resume."
+        ) from error
 
 
 def _keep_freed_memory() -> None:
@@ -99,6 +112,5 @@ def _keep_freed_memory() -> None:
         ctypes.CDLL(None).mallopt(option, 2**29)
 
 
-def _rate(progress: float) -> float:
-    """Warm up, then fall to zero, which also does the work of averaging the weights."""
-    return min(0.05 + progress / WARM_UP_SHARE, (1 - progress) / (1 - WARM_UP_SHARE))
+def _rate(progress: float, warm_up: float) -> float:
+    return min(0.05 + progress / warm_up, (1 - progress) / (1 - warm_up))

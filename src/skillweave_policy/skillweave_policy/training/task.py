@@ -1,165 +1,235 @@
-"""Training whatever a task lacks, or has out of date."""
+"""Training whichever of a task's skills are missing or out of date."""
 
 import shutil
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
 
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.files import MASK_PREDICTOR, TaskFolder, fingerprint, staged
+from skillweave_core.files import (
+    MASK_PREDICTOR,
+    TaskFolder,
+    episode_name,
+    fingerprint,
+    source_digest,
+    staged,
+)
 from skillweave_core.robot import Robot
 from skillweave_core.task import Subtask, Task
-from skillweave_policy.cards import Card, Embodiment, MaskPredictorCard, PolicyCard
-from skillweave_policy.inputs import whereabouts
+from skillweave_policy.cards import Embodiment, MaskPredictorCard, PolicyCard, TimeLeftCard
+from skillweave_policy.mask_moments import mask_locations
 from skillweave_policy.models.mask_unet import MaskNetwork
-from skillweave_policy.models.programs import programs_for
 from skillweave_policy.preset import Preset
-from skillweave_policy.storage import best_device, load_weights, save_card, save_model
+from skillweave_policy.skills import RECORD_FILE, TIME_LEFT, Provenance, SkillRecord, load_skill
+from skillweave_policy.storage import best_device, load_weights, save_model, write_model
 from skillweave_policy.training import distributed
 from skillweave_policy.training.dataset import Dataset, DatasetSource
+from skillweave_policy.training.diffusion import PolicyTrainer
 from skillweave_policy.training.masks import train_mask_network
-from skillweave_policy.training.policies import PolicyTrainer
 from skillweave_policy.training.pretrained import require_pretrained
+from skillweave_policy.training.samples import Samples
+from skillweave_policy.training.time_left import train_time_left
+
+FINISHED = "finished"  # in a training's work folder, until all are done
 
 
 class TaskTrainer:
+    """With `force`, skills that are up to date are trained again."""
+
     def __init__(
-        self, task: Task, robot: Robot, folder: TaskFolder, preset: Preset, seed: int
+        self,
+        task: Task,
+        robot: Robot,
+        folder: TaskFolder,
+        preset: Preset,
+        seed: int,
+        force: bool = False,
     ) -> None:
         self._task = task
         self._robot = robot
         self._folder = folder
         self._preset = preset
         self._seed = seed
-        self._finished: dict[str, Path] = {}
+        self._force = force
 
     def train(self, subtasks: Sequence[Subtask]) -> None:
-        """Train these sub-tasks' policies, after the mask predictor if they use masks.
-
-        The old models stay in use until all are done, since policies go with their predictor.
-        """
+        """The old skills stay in use until all the new ones are done."""
         require_pretrained(self._preset)
-        predictor = None
-        if any(subtask.uses_masks for subtask in subtasks):
-            predictor = self._train_mask_predictor()
-        for subtask in subtasks:
-            self._train_policy(subtask, predictor if subtask.uses_masks else None)
-        finished, self._finished = self._finished, {}
+        finished: dict[str, Path] = {}
+        card = self._predictor_card() if any(s.uses_masks for s in subtasks) else None
+        try:
+            for subtask in subtasks:
+                if skill := self._bring_up_to_date(subtask, card if subtask.uses_masks else None):
+                    finished[subtask.name] = skill
+        except torch.OutOfMemoryError as error:
+            raise SkillWeaveError("The GPU's memory is full. Lower the preset's batch.") from error
+        distributed.wait_for_all()
         if finished and distributed.is_leader():
             self._install(finished)
+            used = [skill.parent for skill in finished.values()]
+            for work in used + ([self._work(MASK_PREDICTOR, card.fingerprint)] if card else []):
+                shutil.rmtree(work, ignore_errors=True)
         distributed.wait_for_all()
 
-    def _train_mask_predictor(self) -> MaskNetwork:
-        settings = self._preset.mask_predictor
-        # The labels belong to the pictures as they were recorded.
-        sources = [replace(self._source(s), is_inpainted=False) for s in self._task.subtasks]
+    def _bring_up_to_date(self, subtask: Subtask, masks: MaskPredictorCard | None) -> Path | None:
+        """The folder of a new skill, or None if the installed one will do."""
+        preset = self._preset
         with distributed.leader_first():
-            contents = [source.fingerprint() for source in sources]
-        card = MaskPredictorCard(
-            fingerprint=fingerprint([], contents, settings, self._seed),
-            embodiment=Embodiment.of(self._robot),
-            image_size=self._preset.image_size,
-            objects=self._task.objects,
-            channels=settings.channels,
+            content = self._source(subtask).fingerprint()
+        ingredients = (
+            (content, masks and masks.fingerprint, self._seed, self._robot.has_wrist_camera),
+            (subtask.modality, subtask.masked_objects, subtask.vision, subtask.has_own_policy),
+            (preset.model, preset.training, preset.time_left, preset.optimiser),
         )
+        wanted = fingerprint([], ingredients)
+        if not self._force and self._holds(self._folder.policies / subtask.name, subtask, wanted):
+            print(f"{subtask.name} is up to date", file=sys.stderr)
+            return None
+        work = self._work(subtask.name, wanted)
+        if not self._holds(work / FINISHED, subtask, wanted):
+            self._train_skill(subtask, masks, wanted, work)
+        return work / FINISHED
 
-        def train(work: Path) -> nn.Module:
-            with distributed.leader_first():
-                datasets = [source.load() for source in sources]
-            return train_mask_network(card, datasets, settings.training, work, self._seed)
-
-        path = self._bring_up_to_date(MASK_PREDICTOR, card, train)
-        return load_weights(path, MaskNetwork(card)).to(best_device())
-
-    def _train_policy(self, subtask: Subtask, predictor: MaskNetwork | None) -> None:
+    def _train_skill(
+        self, subtask: Subtask, masks: MaskPredictorCard | None, wanted: str, work: Path
+    ) -> None:
         preset, source = self._preset, self._source(subtask)
         with distributed.leader_first():
             data = source.load()
         if data.is_start.sum() < 2:
             raise SkillWeaveError(f"{subtask.name} needs two episodes that are not corrections.")
-        ingredients = (
-            (source.fingerprint(), predictor and predictor.card.fingerprint),
-            (subtask.modality, subtask.objects[0], subtask.vision),
-            (preset.model, preset.training, self._seed),
-        )
-        card = PolicyCard(
-            fingerprint=fingerprint([], ingredients),
+        predictor = None
+        if masks is not None:
+            predictor = load_weights(self._predictor(masks), MaskNetwork(masks)).to(best_device())
+        samples = Samples(data, subtask, self._robot, preset, predictor)
+        timer = TimeLeftCard(
+            fingerprint=wanted,
             embodiment=Embodiment.of(self._robot),
             image_size=preset.image_size,
-            subtask=subtask.name,
-            object=subtask.objects[0],
+            objects=subtask.masked_objects,
+            width=preset.time_left.width,
+        )
+        card = PolicyCard(
+            **timer.model_dump(exclude={"width"}),
             vision=subtask.vision,
             model=preset.model,
             timing=preset.timing,
+        )
+        policy = None
+        if not subtask.has_own_policy:
+            policy = PolicyTrainer(subtask.name, card, samples, preset).train(work, self._seed)
+        time_left = train_time_left(subtask.name, timer, samples, preset, work, self._seed)
+        if distributed.is_leader():
+            with staged(work / FINISHED) as draft:
+                write_model(draft / TIME_LEFT, timer, time_left)
+                if policy is not None:
+                    write_model(draft, card, policy)
+                if masks is not None:
+                    shutil.copytree(self._predictor(masks), draft / MASK_PREDICTOR)
+                record = self._record(subtask, wanted, data, predictor)
+                (draft / RECORD_FILE).write_text(record.model_dump_json() + "\n", encoding="utf-8")
+        distributed.wait_for_all()
+
+    def _record(
+        self, subtask: Subtask, wanted: str, data: Dataset, predictor: MaskNetwork | None
+    ) -> SkillRecord:
+        return SkillRecord(
+            fingerprint=wanted,
+            timing=self._preset.timing,
             mask_predictor=predictor.card.fingerprint if predictor else "",
             start_states=data.joints[data.is_start].astype(float).round(5).tolist(),
             start_views=_start_views(data, predictor) if predictor else {},
-        )
-        trainer = PolicyTrainer(card, data, subtask.modality, predictor)
-        self._bring_up_to_date(
-            subtask.name, card, lambda work: trainer.train(preset.training, work, self._seed)
+            provenance=Provenance(
+                code_version=f"{version('skillweave')}+{source_digest(Path(__file__).parents[1])}",
+                seed=self._seed,
+                preset=self._preset.model_dump(mode="json"),
+                episodes=[episode_name(path) for path in self._source(subtask).episodes],
+            ),
+            **SkillRecord.about(subtask, self._robot),
         )
 
-    def _bring_up_to_date(self, name: str, card: Card, train: Callable[[Path], nn.Module]) -> Path:
-        """Return the folder that now holds this model."""
-        if self._holds(installed := self._folder.policies / name, card):
-            print(f"{name} is up to date", file=sys.stderr)
-            return installed
-        checkpoints = self._folder.cache / f"{name}-{card.fingerprint}"
-        finished = self._finished[name] = checkpoints / "finished"
-        if not self._holds(finished, card):
-            try:
-                network = train(checkpoints)
-            except torch.OutOfMemoryError as error:
-                advice = "The GPU's memory is full. Lower the preset's batch."
-                raise SkillWeaveError(advice) from error
-            if distributed.is_leader():
-                save_model(finished, card, network)
-            distributed.wait_for_all()
-        return finished
+    def _predictor_card(self) -> MaskPredictorCard:
+        """One predictor learns from all the task's episodes, and each skill keeps a copy."""
+        preset = self._preset
+        with distributed.leader_first():
+            contents = [source.fingerprint() for source in self._labelled_sources()]
+        ingredients = contents, preset.mask_predictor, preset.optimiser, self._seed
+        return MaskPredictorCard(
+            fingerprint=fingerprint([], ingredients),
+            embodiment=Embodiment.of(self._robot),
+            image_size=preset.image_size,
+            objects=self._task.objects,
+            channels=preset.mask_predictor.channels,
+        )
 
-    def _holds(self, folder: Path, card: Card) -> bool:
+    def _predictor(self, card: MaskPredictorCard) -> Path:
+        """The folder of this predictor, which is trained unless some skill already has it."""
+        work = self._work(MASK_PREDICTOR, card.fingerprint)
+        # Those of `compare` count too.
+        owners = (
+            []
+            if self._force
+            else [self._folder.root / "policies", *self._folder.comparison.glob("*")]
+        )
+        copies = [copy for owner in owners for copy in sorted(owner.glob(f"*/{MASK_PREDICTOR}"))]
+        for folder in [work / FINISHED, *copies]:
+            with suppress(SkillWeaveError):
+                if MaskPredictorCard.load(folder, self._robot).fingerprint == card.fingerprint:
+                    return folder
+        with distributed.leader_first():
+            datasets = [source.load() for source in self._labelled_sources()]
+        network = train_mask_network(card, datasets, self._preset, work, self._seed)
+        if distributed.is_leader():
+            save_model(work / FINISHED, card, network)
+        distributed.wait_for_all()
+        return work / FINISHED
+
+    def _holds(self, folder: Path, subtask: Subtask, wanted: str) -> bool:
         try:
-            if (saved := type(card).load(folder, self._robot)).fingerprint != card.fingerprint:
-                return False
-            programs_for(card, folder)  # which fails if the weights are damaged
+            skill = load_skill(self._robot, subtask, folder)
         except SkillWeaveError:
             return False
-        if (
-            saved != card and distributed.is_leader()
-        ):  # what it says of the demonstrations needs no training
-            save_card(folder, card)
-        return True
+        return skill.record.fingerprint == wanted and folder / TIME_LEFT in skill.cards
 
     def _install(self, finished: dict[str, Path]) -> None:
         with ExitStack() as together:
             for name, source in finished.items():
                 if (installed := self._folder.policies / name).exists():
-                    # It may have taken days, and a forgotten --preset must not cost them.
-                    kept = self._folder.replaced / f"{name}-{fingerprint([installed])}"
-                    shutil.copytree(installed, kept, dirs_exist_ok=True)
-                    print(f"The previous {name} is kept in {kept}", file=sys.stderr)
+                    self._keep(installed)
                 shutil.copytree(source, together.enter_context(staged(installed)))
-        for name in finished:
-            for used in self._folder.cache.glob(f"{name}-{'?' * len(fingerprint([]))}"):
-                shutil.rmtree(used)
+
+    def _keep(self, installed: Path) -> None:
+        """It may have taken days, and a forgotten --preset must not cost them."""
+        kept = self._folder.replaced / f"{installed.name}-{fingerprint([installed])}"
+        shutil.copytree(installed, kept, dirs_exist_ok=True)
+        shared = installed.parent / MASK_PREDICTOR  # of format 1
+        if shared.exists() and not (installed / RECORD_FILE).exists():
+            shutil.copytree(shared, kept / MASK_PREDICTOR, dirs_exist_ok=True)
+        print(f"The previous {installed.name} is kept in {kept}", file=sys.stderr)
+
+    def _work(self, name: str, wanted: str) -> Path:
+        return self._folder.cache / f"{name}-{wanted}"
+
+    def _labelled_sources(self) -> list[DatasetSource]:
+        # The labels belong to the pictures as they were recorded.
+        return [replace(self._source(s), is_inpainted=False) for s in self._task.subtasks]
 
     def _source(self, subtask: Subtask) -> DatasetSource:
-        labelled = any(subtask.uses_masks for subtask in self._task.subtasks)
         return DatasetSource(
             self._folder,
             subtask.name,
             self._robot,
-            self._task.objects if labelled else [],
+            self._task.objects if self._task.masked_objects else [],
             self._preset.image_size,
             self._preset.timing,
             is_inpainted=subtask.vision == "inpaint",
+            trimming=self._preset.trimming,
         )
 
 
@@ -172,6 +242,6 @@ def _start_views(data: Dataset, predictor: MaskNetwork) -> dict[str, list[list[f
         found = torch.cat([predictor.masks(view, image[None]) for view, image in enumerate(images)])
         by_object = (255 * found).round().byte().cpu().numpy().swapaxes(0, 1)
         for rows, masks in zip(views.values(), by_object, strict=True):
-            row = whereabouts(dict(zip(cameras, masks, strict=True)), cameras)
+            row = mask_locations(dict(zip(cameras, masks, strict=True)), cameras).ravel()
             rows.append([None if np.isnan(value) else round(float(value), 3) for value in row])
     return views

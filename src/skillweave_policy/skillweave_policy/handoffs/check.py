@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from skillweave.project import Project
 from skillweave_core.arrays import Floats
 from skillweave_core.episode import CORRECTION
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
 from skillweave_core.task import Subtask
-from skillweave_policy.steering import ANGLE_FLOOR, StartStates
+from skillweave_core.task_data import TaskData
+from skillweave_policy.start_states import StartStates
 
 GOOD_SHARE = 0.7  # of the endings within the threshold, which 0.9 of the starts themselves are
 MOST_BLAMED = 4
 
 
 @dataclass(frozen=True)
-class Handoff:
+class Gap:
     """`offsets`, (endings, joints) in radians, lead from the nearest starts to each ending."""
 
     before: str
@@ -30,12 +30,11 @@ class Handoff:
     starts: StartStates
     scores: Floats
     offsets: Floats
-    spreads: Floats
 
     @classmethod
     def between(
         cls, robot: Robot, first: Subtask, second: Subtask, reports: dict[str, list[dict[str, Any]]]
-    ) -> "Handoff":
+    ) -> "Gap":
         beginnings = np.array([report["start"] for report in reports[second.name]])
         endings = np.array([report["end"] for report in reports[first.name]])
         starts = StartStates(robot, beginnings, first.steering)
@@ -46,7 +45,6 @@ class Handoff:
             starts=starts,
             scores=starts.score(endings),
             offsets=endings - starts.nearest(endings),
-            spreads=np.maximum(beginnings.std(axis=0), ANGLE_FLOOR),
         )
 
     def summary(self, robot: Robot) -> dict[str, Any]:
@@ -54,7 +52,7 @@ class Handoff:
         share, blamed = 1 - float(is_outside.mean()), {}
         if is_outside.any():
             offsets = self.offsets[is_outside]
-            misfit = np.sqrt(np.square(offsets / self.spreads).mean(axis=0))
+            misfit = np.sqrt(np.square(offsets / self.starts.spreads).mean(axis=0))
             worst = [j for j in np.argsort(-misfit)[:MOST_BLAMED] if misfit[j] > misfit.max() / 2]
             blamed = {robot.joint_names[j]: np.percentile(offsets[:, j], [10, 90]) for j in worst}
         farthest = self.episodes[self.scores.argmax()]
@@ -78,18 +76,18 @@ class Handoff:
 
 
 def check_handoffs(
-    project: Project, episodes: list[dict[str, Any]], plot: Path | None
+    data: TaskData, episodes: list[dict[str, Any]], plot: Path | None
 ) -> list[dict[str, Any]]:
     """`episodes` are the reports of `inspect`. A hand-off needs two of them on either side."""
     reports = defaultdict(list)
     # In a folder of several tasks, others may have sub-tasks of the same name.
-    own = [report for report in episodes if project.task.name in Path(report["path"]).parts[-4:-3]]
+    own = [report for report in episodes if data.task.name in Path(report["path"]).parts[-4:-3]]
     for report in own or episodes:
         if report["usable"] and not report["cut_off"] and CORRECTION not in report["notes"]:
             reports[Path(report["path"]).parent.name].append(report)
     handoffs = [
-        Handoff.between(project.robot, first, second, reports)
-        for first, second in pairwise(project.task.subtasks)
+        Gap.between(data.robot, first, second, reports)
+        for first, second in pairwise(data.task.subtasks)
         if min(len(reports[first.name]), len(reports[second.name])) >= 2
     ]
     if plot is not None:
@@ -98,11 +96,11 @@ def check_handoffs(
                 "There is no hand-off to draw. Give a task's folder with episodes of two sub-tasks "
                 "in a row, and its --task."
             )
-        _draw(handoffs, project.robot, plot)
-    return [handoff.summary(project.robot) for handoff in handoffs]
+        _draw(handoffs, data.robot, plot)
+    return [handoff.summary(data.robot) for handoff in handoffs]
 
 
-def _draw(handoffs: list[Handoff], robot: Robot, path: Path) -> None:
+def _draw(handoffs: list[Gap], robot: Robot, path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(12, 3.4 * len(handoffs)), layout="constrained")

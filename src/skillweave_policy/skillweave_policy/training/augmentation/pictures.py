@@ -7,32 +7,32 @@ import torch
 from torch import Tensor
 
 from skillweave_policy.models.pixels import coordinates
-
-MAX_SHIFT = 1 / 20  # of the image's width
-BLOBS = 3
+from skillweave_policy.preset.augmentations import OtherRoom, Relight, Shift
 
 
-def relit(images: Tensor) -> Tensor:
-    """Brighter or darker, and slightly tinted."""
+def relit(images: Tensor, settings: Relight) -> Tensor:
     batch, device = len(images), images.device
-    gain = 1 + 0.1 * torch.randn(batch, 1, 1, 1, device=device)
-    return (images * (gain + 0.03 * torch.randn(batch, 1, 1, 3, device=device))).clamp_(0, 255)
+    gain = 1 + settings.brightness * torch.randn(batch, 1, 1, 1, device=device)
+    tint = settings.tint * torch.randn(batch, 1, 1, 3, device=device)
+    return (images * (gain + tint)).clamp_(0, 255)
 
 
-def in_another_room(images: Tensor, objects: Tensor) -> Tensor:
-    """Half of them get clutter and other colours around the `objects`' mask, and another light."""
+def in_another_room(images: Tensor, objects: Tensor, settings: OtherRoom) -> Tensor:
+    """`objects` is the mask that keeps its colours."""
     batch, device = len(images), images.device
     backdrop, light = torch.randn(2, batch, 1, 1, 1, device=device)
-    gain = (0.3 * backdrop + 0.15 * torch.randn(batch, 1, 1, 3, device=device)).exp()
-    changed = painted_outside(images * (1 + (1 - objects[..., None]) * (gain - 1)), objects)
-    is_changed = torch.rand(batch, 1, 1, 1, device=device) < 0.5
-    return torch.where(is_changed, changed * (0.2 * light).exp(), images)
+    tint = settings.tint * torch.randn(batch, 1, 1, 3, device=device)
+    gain = (settings.backdrop * backdrop + tint).exp()
+    recoloured = images * (1 + (1 - objects[..., None]) * (gain - 1))
+    changed = painted_outside(recoloured, objects, settings.blobs)
+    is_changed = torch.rand(batch, 1, 1, 1, device=device) < settings.share
+    return torch.where(is_changed, changed * (settings.light * light).exp(), images)
 
 
-def shifted(images: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+def shifted(images: Tensor, masks: Tensor, settings: Shift) -> tuple[Tensor, Tensor]:
     """A random crop of the edge-padded image, and the same crop of its masks."""
     size = images.shape[1]
-    reach = round(size * MAX_SHIFT)
+    reach = round(size * settings.most)
     offsets = torch.randint(-reach, reach + 1, (2, len(images), 1), device=images.device)
     rows, columns = (torch.arange(size, device=images.device) + offsets).clamp(0, size - 1)
     source = (rows[:, :, None] * size + columns[:, None, :]).flatten(1)
@@ -43,7 +43,7 @@ def shifted(images: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
     )
 
 
-def painted_outside(images: Tensor, mask: Tensor) -> Tensor:
+def painted_outside(images: Tensor, mask: Tensor, blobs: int) -> Tensor:
     """Random blobs anywhere but on the mask (batch, size, size).
 
     Features inside a mask still see a demonstrator next to it. With clutter that means nothing,
@@ -51,7 +51,7 @@ def painted_outside(images: Tensor, mask: Tensor) -> Tensor:
     """
     batch, size, device = len(images), images.shape[1], images.device
     axis = coordinates(size, device)
-    for _ in range(BLOBS):
+    for _ in range(blobs):
         centre = 2 * torch.rand(2, batch, 1, device=device) - 1
         radius = 0.08 + 0.5 * torch.rand(2, batch, 1, device=device)
         down, across = (axis - centre) / radius

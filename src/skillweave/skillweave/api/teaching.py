@@ -1,0 +1,60 @@
+"""Opening a task, reading its demonstrations, and training on them."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+from skillweave import DATA_VARIABLE, DEFAULT_DATA
+from skillweave.labelling import Labeller
+from skillweave.project import Project, load_preset
+from skillweave_collect.labelled_frames import read_labelled_frames
+from skillweave_core.errors import SkillWeaveError
+from skillweave_core.frames import Frame
+from skillweave_policy.devices import choose_device
+
+
+def load_task(name: str | Path, data: str | Path | None = None) -> Project:
+    """A shipped task by its name, or a task file, with its robot and its data folder.
+
+    `data` holds a folder for each task. By default it is SKILLWEAVE_DATA, or ./skillweave_data.
+    """
+    return Project.open(str(name), Path(data or os.environ.get(DATA_VARIABLE) or DEFAULT_DATA))
+
+
+def read_episode(task: Project, episode: str | Path) -> Iterator[Frame]:
+    """The frames of an episode, by its path or by a name such as `reach/episode_00000`.
+
+    They are as training sees them: aligned in time, and with masks if the episode is labelled.
+    """
+    path = Path(episode) if Path(episode).exists() else task.folder.find(str(episode))
+    return read_labelled_frames(task, path)
+
+
+def train(
+    task: Project,
+    preset: str | Path = "cpu",
+    *,
+    overrides: Mapping[str, object] | None = None,
+    subtasks: Sequence[str] = (),
+    seed: int = 0,
+    force: bool = False,
+    device: str | None = None,
+) -> Path:
+    """Train the skills that are missing or out of date, and return the folder that holds them.
+
+    `overrides` change single keys of the preset, as in `{"timing.committed_ticks": 2}`. With
+    `force`, all are trained again. `device` is auto, cpu or cuda, and holds for the whole process.
+    """
+    settings, chosen = load_preset(str(preset), overrides), task.subtasks(subtasks)
+    if device is not None:
+        choose_device(device)
+    if task.task.masked_objects and (due := Labeller(task).due()):
+        outdated = f"The masks of {len(due)} episodes are missing or older than their prompts."
+        raise SkillWeaveError(f"{outdated} Run `skillweave label`.")
+    from skillweave_policy.training import distributed  # torch takes seconds to import
+    from skillweave_policy.training.task import TaskTrainer
+
+    with distributed.joined(), task.folder.locked() if distributed.is_leader() else nullcontext():
+        TaskTrainer(task.task, task.robot, task.folder, settings, seed, force).train(chosen)
+    return task.folder.policies

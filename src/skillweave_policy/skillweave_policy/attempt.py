@@ -1,0 +1,62 @@
+"""One try at a skill: its clock, its terminal phase, and the way back."""
+
+from collections import deque
+
+import numpy as np
+
+from skillweave_core.arrays import Floats
+from skillweave_core.frames import Frame
+from skillweave_core.motion import MotionDetector, idle_motion
+from skillweave_policy.monitors.motion import STALL_SPAN
+from skillweave_policy.skills import Skill
+
+# Against the estimate of the time left: when a terminal phase proves to have been a false alarm,
+# and when the skill has finished.
+FALSE_ALARM_S, FINISHED_S = 1.5, 0.3
+
+
+class Attempt:
+    """`elapsed_s` is in the demonstrations' time, which runs at the robot's share of its speed."""
+
+    def __init__(self, skill: Skill, now: float) -> None:
+        self.elapsed_s = 0.0
+        self._settings = skill.subtask.steering
+        self._observed_at = now
+        self._terminal_since: float | None = None
+        self._detector = MotionDetector(STALL_SPAN * idle_motion(skill.robot))
+        interval_s = skill.timing.replan_ticks * skill.robot.period
+        self._trail = deque[Floats](maxlen=1 + round(skill.subtask.recovery.rewind_s / interval_s))
+
+    @property
+    def is_terminal(self) -> bool:
+        return self._terminal_since is not None
+
+    @property
+    def may_end(self) -> bool:
+        """One estimate alone ends nothing: the phase must have begun with an earlier plan."""
+        return self._terminal_s > 0
+
+    @property
+    def is_overdue(self) -> bool:
+        return self._terminal_s >= self._settings.horizon_s
+
+    def observe(self, frame: Frame, speed: float) -> None:
+        """Take the frame of each plan."""
+        self.elapsed_s += speed * (frame.stamp - self._observed_at)
+        self._observed_at = frame.stamp
+        if self._detector.has_moved(frame.joints) or not self._trail:
+            self._trail.append(frame.commands)
+
+    def note_time_left(self, seconds: float) -> None:
+        if seconds > FALSE_ALARM_S:
+            self._terminal_since = None
+        elif seconds < self._settings.terminal_s and self._terminal_since is None:
+            self._terminal_since = self.elapsed_s
+
+    def way_back(self) -> Floats:
+        """The commands (n, joints) of the latest motion, the newest first, without its pauses."""
+        return np.array(self._trail)[::-1]
+
+    @property
+    def _terminal_s(self) -> float:
+        return 0.0 if self._terminal_since is None else self.elapsed_s - self._terminal_since

@@ -1,0 +1,34 @@
+"""Skills in a row, each with its monitors and its hand-off to the next."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from skillweave_policy.handoffs import HandOff, open_hand_off
+from skillweave_policy.monitors.panel import Panel
+from skillweave_policy.skills import Skill
+
+
+@dataclass(frozen=True)
+class Link:
+    skill: Skill
+    monitors: Panel
+    hand_off: HandOff
+
+
+class Repertoire:
+    """Makes chains of a task's skills. Each part is made once, since a user's may be slow to."""
+
+    def __init__(self, skills: Sequence[Skill]) -> None:
+        self.skills = {skill.name: skill for skill in skills}
+        self._monitors = {skill.name: Panel.of(skill) for skill in skills}
+        self._hand_offs: dict[tuple[str, str, bool], HandOff] = {}
+        self.chain(list(self.skills), steering=True)
+
+    def chain(self, names: Sequence[str], steering: bool) -> list[Link]:
+        links = []
+        for name, successor in zip(names, [*names[1:], ""], strict=True):
+            skill, key = self.skills[name], (name, successor, steering)
+            if key not in self._hand_offs:
+                self._hand_offs[key] = open_hand_off(skill, self.skills.get(successor), steering)
+            links.append(Link(skill, self._monitors[name], self._hand_offs[key]))
+        return links

@@ -1,0 +1,52 @@
+"""Whether networks run on the CPU or on CUDA. The choice is passed on to nodes and workers."""
+
+import ctypes
+import os
+from enum import StrEnum
+
+from skillweave_core.errors import SkillWeaveError
+
+DEVICE_VARIABLE = "SKILLWEAVE_DEVICE"
+
+
+class Device(StrEnum):
+    AUTO = "auto"
+    CPU = "cpu"
+    CUDA = "cuda"
+
+
+def choose_device(name: str) -> None:
+    """For this process, and those that it starts."""
+    os.environ[DEVICE_VARIABLE] = name
+    uses_cuda()
+
+
+def uses_cuda() -> bool:
+    name = os.environ.get(DEVICE_VARIABLE, "").strip().lower() or Device.AUTO
+    if name not in list(Device):
+        raise SkillWeaveError(f"There is no device {name!r}. Choose from {', '.join(Device)}.")
+    if name == Device.CPU:
+        return False
+    if not (has_gpu := _has_gpu()) and name == Device.CUDA:
+        raise SkillWeaveError("torch finds no GPU. Check `nvidia-smi`, or use --device cpu.")
+    return has_gpu
+
+
+def examine_device() -> str:
+    """For the doctor. On CUDA, a small network must give what it gives on the CPU."""
+    if not uses_cuda():
+        return "networks run on the CPU"
+    from skillweave_policy.engines.cuda import examine_cuda
+
+    return examine_cuda()
+
+
+def _has_gpu() -> bool:
+    """Without NVIDIA's driver, this spares the seconds that importing torch takes."""
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    import torch
+
+    return torch.cuda.is_available()

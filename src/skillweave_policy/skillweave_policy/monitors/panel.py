@@ -1,0 +1,73 @@
+"""All of a skill's monitors, asked as one."""
+
+import inspect
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from skillweave_core.frames import Frame
+from skillweave_core.plugins import Plugin, import_object
+from skillweave_policy.monitors import FAR_FROM_END_S, Moment, Monitor
+from skillweave_policy.monitors.motion import Following, Stall
+from skillweave_policy.monitors.sight import LostObject
+from skillweave_policy.monitors.start import FamiliarStart
+from skillweave_policy.monitors.time_left import TimeLeft
+from skillweave_policy.outcomes import Outcome
+from skillweave_policy.skills import Skill
+
+
+class Panel:
+    """The first monitor that has an answer gives it. The task file's come before ours."""
+
+    def __init__(self, monitors: Sequence[Monitor], at_first_start: Sequence[Monitor] = ()) -> None:
+        self._monitors = monitors
+        self._at_first_start = at_first_start
+
+    @classmethod
+    def of(cls, skill: Skill) -> "Panel":
+        monitors = [*(_own(plugin, skill) for plugin in skill.subtask.monitors), TimeLeft(skill)]
+        if not skill.subtask.recovery.enabled:
+            return cls(monitors)
+        # Any later start is judged by the hand-off that leads to it.
+        first = [FamiliarStart(skill)] if skill.record.start_states else []
+        return cls([*monitors, Following(skill), LostObject(skill), Stall(skill)], first)
+
+    def begin(self) -> None:
+        for monitor in self._monitors:
+            monitor.begin()
+
+    def check_start(self, frame: Frame, is_first: bool) -> Outcome | None:
+        monitors = [*self._monitors, *(self._at_first_start if is_first else ())]
+        return _first(monitor.check_start(frame) for monitor in monitors)
+
+    def time_left(self, moment: Moment) -> float:
+        """NaN if no monitor can tell."""
+        estimates = (monitor.time_left(moment) for monitor in self._monitors)
+        return next((float(seconds) for seconds in estimates if seconds is not None), math.nan)
+
+    def check_progress(self, moment: Moment, is_terminal: bool) -> Outcome | None:
+        return _first([monitor.check_progress(moment, is_terminal) for monitor in self._monitors])
+
+    def check_end(self, moment: Moment) -> Outcome | None:
+        return _first(monitor.check_end(moment) for monitor in self._monitors)
+
+
+class FinishedWhen(Monitor):
+    """A user's function, which says of a frame whether the skill has finished."""
+
+    def __init__(self, has_finished: Callable[[Frame], bool]) -> None:
+        self._has_finished = has_finished
+
+    def time_left(self, moment: Moment) -> float:
+        return 0.0 if self._has_finished(moment.frame) else FAR_FROM_END_S
+
+
+def _own(plugin: Plugin, skill: Skill) -> Monitor:
+    if inspect.isfunction(function := import_object(plugin.use)):
+        return FinishedWhen(partial(function, **plugin.settings))
+    monitor: Monitor = plugin.make({}, skill)
+    return monitor
+
+
+def _first(answers: Iterable[Outcome | None]) -> Outcome | None:
+    return next(filter(None, answers), None)

@@ -1,0 +1,30 @@
+"""Is the skill going wrong, going by its masks?"""
+
+import numpy as np
+
+from skillweave_policy.mask_moments import mask_locations
+from skillweave_policy.monitors import Moment, Monitor
+from skillweave_policy.outcomes import Code, Outcome
+from skillweave_policy.skills import Skill
+
+
+class LostObject(Monitor):
+    """No camera has seen one of its objects for a while."""
+
+    def __init__(self, skill: Skill) -> None:
+        self._skill = skill
+        self.begin()
+
+    def begin(self) -> None:
+        self._seen_at = dict.fromkeys(self._skill.record.objects, 0.0)
+
+    def check_progress(self, moment: Moment, is_terminal: bool) -> Outcome | None:
+        limit = self._skill.subtask.recovery.lost_s
+        for name, seen_at in self._seen_at.items():
+            masks = moment.frame.masks[name]
+            if np.isfinite(mask_locations(masks, list(masks))[:, 0]).any():
+                self._seen_at[name] = moment.elapsed_s
+            elif moment.elapsed_s - seen_at > limit and not is_terminal:
+                cause = f"no camera has seen the {name} for {limit:g} s"
+                return Outcome(Code.OBJECT_LOST, f"{self._skill.name} lost its object: {cause}.")
+        return None

@@ -1,0 +1,150 @@
+"""A preset: every choice that training makes. What a preset file leaves out has its value here."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from skillweave_core.settings import Settings
+from skillweave_policy.preset.augmentations import MaskAugmentations, PolicyAugmentations, Share
+
+Channels = Annotated[int, Field(ge=8, le=4096, multiple_of=8)]
+ImageSize = Annotated[int, Field(ge=32, le=512, multiple_of=32)]
+Levels = Annotated[tuple[Channels, ...], Field(min_length=2, max_length=5)]
+
+
+class Architecture(Settings):
+    resnet_stages: int = Field(ge=1, le=4)
+    visual_features: Channels
+    condition_features: Channels
+    unet_channels: Levels
+    unet_blocks: int = Field(ge=1, le=4)
+    unet_kernel: int = Field(ge=1, le=9)
+    sampling_steps: int = Field(ge=1, le=100)
+    noise_levels: int = Field(default=100, ge=2, le=1000)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+
+    def require_fit(self, chunk_ticks: int) -> None:
+        """Raise the ValueError of a validator unless each level can halve the chunk."""
+        if self.sampling_steps > self.noise_levels:
+            raise ValueError("keep sampling_steps at or below noise_levels")
+        if chunk_ticks % (factor := 2 ** (len(self.unet_channels) - 1)):
+            raise ValueError(f"with these unet_channels, make chunk_ticks a multiple of {factor}")
+
+
+class Timing(Settings):
+    """How plans overlap, in ticks of the robot's rate.
+
+    observation   |--- committed ---|-------------- chunk --------------|
+    next one                  |--- committed ---|
+                  |- replan --|     |- replan --| is played, and the rest only if a plan is late
+    """
+
+    committed_ticks: int = Field(ge=1, le=64)
+    chunk_ticks: int = Field(ge=2, le=128)
+    replan_ticks: PositiveInt
+
+    @model_validator(mode="after")
+    def _plans_overlap(self) -> Self:
+        if not self.committed_ticks <= self.replan_ticks <= self.chunk_ticks:
+            raise ValueError("keep committed_ticks <= replan_ticks <= chunk_ticks")
+        return self
+
+
+class Budget(Settings):
+    steps: PositiveInt
+    batch: int = Field(ge=2, le=4096)
+    learning_rate: PositiveFloat
+
+
+class Optimiser(Settings):
+    """AdamW. Its rate warms up and then falls to zero, which also averages the weights."""
+
+    betas: tuple[Annotated[Share, Field(lt=1)], Annotated[Share, Field(lt=1)]] = (0.9, 0.98)
+    weight_decay: NonNegativeFloat = 0.05
+    warm_up_share: float = Field(default=0.05, gt=0, lt=1)
+    # Pretrained weights need less change than fresh ones.
+    encoder_rate_share: NonNegativeFloat = 0.3
+    max_gradient_norm: PositiveFloat = 1.0
+
+
+class Trimming(Settings):
+    """How much is kept of the rest at an episode's end, and of each wait within a correction."""
+
+    final_rest_s: NonNegativeFloat = 0.4
+    longest_wait_s: PositiveFloat = 0.15
+
+
+class SpreadFloors(Settings):
+    """The least spread that normalisation assumes, since idle joints and fixed objects have none.
+
+    The tool's position is in metres, mask geometry in half-widths of the image, and the rest in
+    radians.
+    """
+
+    position: PositiveFloat = 0.01
+    angle: PositiveFloat = 0.05
+    motion: PositiveFloat = 0.01
+    arm_step: PositiveFloat = 0.002
+    geometry: PositiveFloat = 0.02
+
+
+class Training(Settings):
+    """Steps are for a sub-task of `reference_frames` frames."""
+
+    # A Hugging Face repository, a safetensors file, or null to start from random weights.
+    pretrained: str | None
+    whole_network: Budget
+    # Afterwards, cheap steps on the stored features of up to `frozen_samples` pictures.
+    frozen_encoder: Budget | None = None
+    frozen_samples: PositiveInt = 24000
+    # Null keeps the steps as they are, whatever the number of frames.
+    reference_frames: PositiveInt | None = 20_000
+    # For each picture, since they cost less than it does.
+    noise_draws: int = Field(default=4, ge=1, le=64)
+    # Beside the denoising loss.
+    attention_weight: NonNegativeFloat = 0.05
+    time_left_weight: PositiveFloat = 0.3
+    statistics_samples: int = Field(default=1000, ge=2, le=100_000)
+    spread_floors: SpreadFloors = SpreadFloors()
+    augmentations: PolicyAugmentations = PolicyAugmentations()
+
+    def scaled(self, budget: Budget, frames: int) -> Budget:
+        """Steps grow with the root of the data, from half to twice those of the preset."""
+        factor = min(max((frames / (self.reference_frames or frames)) ** 0.5, 0.5), 2)
+        return budget.model_copy(update={"steps": max(1, round(budget.steps * factor))})
+
+
+class MaskPredictorPreset(Settings):
+    channels: Levels
+    training: Budget
+    augmentations: MaskAugmentations = MaskAugmentations()
+
+
+class TimeLeftBudget(Budget):
+    steps: PositiveInt = 1500
+    batch: int = Field(default=256, ge=2, le=4096)
+    learning_rate: PositiveFloat = 3e-3
+
+
+class TimeLeftPreset(Settings):
+    """For the monitor, which learns from up to `samples` frames."""
+
+    width: Channels = 128
+    samples: int = Field(default=8000, ge=2)
+    training: TimeLeftBudget = TimeLeftBudget()
+
+
+class Preset(Settings):
+    image_size: ImageSize
+    model: Architecture
+    timing: Timing
+    trimming: Trimming = Trimming()
+    optimiser: Optimiser = Optimiser()
+    training: Training
+    time_left: TimeLeftPreset = TimeLeftPreset()
+    mask_predictor: MaskPredictorPreset
+
+    @model_validator(mode="after")
+    def _chunk_fits_the_unet(self) -> Self:
+        self.model.require_fit(self.timing.chunk_ticks)
+        return self

@@ -1,0 +1,1 @@
+"""Random changes to training samples. The preset says which, and how large."""

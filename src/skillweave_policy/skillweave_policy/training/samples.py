@@ -1,0 +1,159 @@
+"""Batches of a sub-task's demonstrations, with the preset's augmentations that apply to them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from skillweave_core.robot import Robot
+from skillweave_core.task import Subtask
+from skillweave_policy.inputs import state_parts
+from skillweave_policy.models.mask_unet import MaskNetwork
+from skillweave_policy.models.vision import mask_geometry
+from skillweave_policy.monitors import FAR_FROM_END_S
+from skillweave_policy.preset import Preset, SpreadFloors
+from skillweave_policy.preset.augmentations import PolicyAugmentations
+from skillweave_policy.storage import best_device
+from skillweave_policy.training.augmentation.motion import (
+    Motion,
+    with_displaced_arm,
+    with_stray_commands,
+)
+from skillweave_policy.training.augmentation.pictures import painted_outside, relit, shifted
+from skillweave_policy.training.dataset import Dataset, Pictures
+
+PICTURE_BATCH = 32
+
+
+def applicable(
+    settings: PolicyAugmentations, subtask: Subtask, robot: Robot
+) -> PolicyAugmentations:
+    """Without those that assume what does not hold here."""
+    holds = {
+        "paint_outside": subtask.vision == "mask",
+        "blind": subtask.vision == "mask",
+        "finger_lag": subtask.modality == "kinesthetic",
+        "turn_arm": robot.has_kinematics,
+        # To a fixed camera, a scene that has slid would look otherwise.
+        "slide_scene": robot.has_kinematics and robot.has_wrist_camera,
+    }
+    return settings.model_copy(update={name: None for name, fits in holds.items() if not fits})
+
+
+class Samples:
+    """`rows` are (batch,) numbers of frames. Masks are (batch, views * objects, size, size)."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        subtask: Subtask,
+        robot: Robot,
+        preset: Preset,
+        predictor: MaskNetwork | None,
+    ) -> None:
+        self.augmentations = applicable(preset.training.augmentations, subtask, robot)
+        self.device = best_device()
+        self._data = data
+        self._robot = robot
+        self._predictor = predictor
+        self._committed_ticks = preset.timing.committed_ticks
+        found = predictor.card.objects if predictor else []
+        self._objects = [found.index(name) for name in subtask.masked_objects]
+        self._is_arm = self._tensor(robot.per_joint(arm=1, hand=0))
+        self._radian = self._tensor(robot.tolerances(arm=1, hand=1))
+
+    def __len__(self) -> int:
+        return len(self._data)
+
+    def draw(self, count: int) -> Tensor:
+        return torch.randint(len(self._data), (count,))
+
+    def pictures(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Images, predicted masks, true masks, and the predicted masks' geometry.
+
+        As in a rollout, a network is given predicted masks. The labels only supervise it.
+        """
+        chosen, images = self.augmentations, self._column(self._data.images, rows)
+        true, given = self.true_masks(rows), self._given_masks(images)
+        # Taken before the crop, which would blur the very positions that it is there to give.
+        geometry = mask_geometry(given)
+        pictures = images.flatten(0, 1).float()
+        masks = torch.stack([m.reshape(len(pictures), -1, *m.shape[2:]) for m in (given, true)], 1)
+        if chosen.relight:
+            pictures = relit(pictures, chosen.relight)
+        if chosen.paint_outside:
+            pictures = painted_outside(pictures, masks[:, 1].amax(1), chosen.paint_outside.blobs)
+        if chosen.shift:
+            pictures, masks = shifted(pictures, masks, chosen.shift)
+        given, true = (each.reshape(true.shape) for each in masks.unbind(1))
+        return pictures.view(images.shape), given, true, geometry
+
+    def predicted_geometry(self, rows: Tensor) -> Tensor:
+        batches = (self._column(self._data.images, part) for part in rows.split(PICTURE_BATCH))
+        return torch.cat([mask_geometry(self._given_masks(images)) for images in batches])
+
+    def true_masks(self, rows: Tensor) -> Tensor:
+        if not self._objects:
+            return torch.zeros(len(rows), *self._data.images.shape[1:4], device=self.device)
+        masks = self._column(self._data.masks, rows)[:, self._objects]
+        return masks.transpose(1, 2).flatten(1, 2) / 255
+
+    def blurred(self, geometry: Tensor) -> Tensor:
+        """A few pixels are the least reliable, and the easiest to hide."""
+        if (noise := self.augmentations.geometry_noise) is None:
+            return geometry
+        tininess = noise.tiny_area / geometry[..., 1:2].square().clamp(min=noise.tiny_area)
+        return geometry + (noise.large + noise.tiny * tininess) * torch.randn_like(geometry)
+
+    def motion(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Proprioception, committed targets and the chunk to predict, with a rollout's errors."""
+        data, chosen, lead = self._data, self.augmentations, self._committed_ticks
+        joints, future = self._column(data.joints, rows), self._column(data.future, rows)
+        if chosen.finger_lag:
+            lag = torch.randint_like(rows, chosen.finger_lag.most_ticks + 1)
+            earlier = rows - torch.minimum(lag, torch.from_numpy(data.position[rows.numpy()]))
+            joints = torch.where(self._is_arm.bool(), joints, self._column(data.joints, earlier))
+        motion = Motion(self._column(data.tool, rows), joints, future[:, :lead], future[:, lead:])
+        # Millimetres are lost in bfloat16.
+        with torch.autocast(self.device.type, enabled=False):
+            if chosen.stray_commands:
+                motion = with_stray_commands(
+                    motion, self._is_arm, self._radian, chosen.stray_commands
+                )
+            if chosen.turn_arm or chosen.slide_scene:
+                jacobian, tips = (self._column(c, rows) for c in (data.jacobian, data.fingertips))
+                motion = with_displaced_arm(
+                    motion, jacobian, tips, chosen.turn_arm, chosen.slide_scene
+                )
+        parts = state_parts(motion.tool, motion.joints, motion.committed, self._is_arm)
+        return torch.cat(parts, dim=1), motion.committed, motion.chunk
+
+    def share_left(self, rows: Tensor) -> Tensor:
+        """The time left, as a share of `FAR_FROM_END_S`."""
+        return (self._column(self._data.remaining_s, rows) / FAR_FROM_END_S).clamp(max=1)
+
+    def state_floors(self, floors: SpreadFloors) -> Tensor:
+        """For each value of the proprioception."""
+        tool = [floors.position] * 3 + [floors.angle] * 6 if self._robot.has_kinematics else []
+        sizes = (floors.angle,) * 2, (floors.motion, floors.angle), (floors.motion,) * 2
+        return self._tensor(np.concatenate([tool, *(self._robot.tolerances(*s) for s in sizes)]))
+
+    def action_floors(self, floors: SpreadFloors) -> Tensor:
+        return self._tensor(self._robot.tolerances(arm=floors.arm_step, hand=floors.angle))
+
+    @torch.no_grad()
+    def _given_masks(self, images: Tensor) -> Tensor:
+        if self._predictor is None:
+            return torch.zeros(images.shape[:4], device=self.device)
+        views = [self._predictor.masks(*view) for view in enumerate(images.unbind(1))]
+        masks = torch.stack(views, dim=1)[:, :, self._objects].flatten(1, 2)
+        if lost := self.augmentations.lose_masks:
+            masks *= torch.rand(*masks.shape[:2], 1, 1, device=self.device) > lost.share
+        return masks
+
+    def _column(self, column: np.ndarray | Pictures, rows: Tensor) -> Tensor:
+        return torch.from_numpy(column[rows.numpy()]).to(self.device)
+
+    def _tensor(self, values: Sequence[float] | np.ndarray) -> Tensor:
+        return torch.tensor(values, dtype=torch.float32, device=self.device)
