@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 
-from skillweave.cli import bench, data, robot
+from skillweave.cli import bench, data, imports, robot
 from skillweave.cli.tasks import app
 from skillweave_core.errors import SkillWeaveError
 
@@ -12,6 +12,7 @@ for command in (data.collect, data.review, data.label, data.inspect, data.replay
     app.command()(command)
 app.command()(bench.bench)
 app.add_typer(data.export, name="export")
+app.add_typer(imports.app, name="import")
 app.add_typer(robot.app, name="robot")
 
 
