@@ -32,6 +32,8 @@ def measure(node, robot, bridge):
     rclpy.spin_until_future_complete(node, reply)
     print(reply.result().message)
 
+    commands.call_async(CommandRobot.Request(command="speed", speed_scale=1.0))
+
     def sway():
         now = time.time()
         times = now + robot.period * np.arange(1, 13)

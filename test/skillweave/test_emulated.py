@@ -12,6 +12,7 @@ from skillweave_msgs.srv import CommandRobot, InjectFault, JudgeSubtask, ResetTw
 
 from faults import Saboteur
 from graph_client import client_of
+from paths import DATA
 from skillweave.graph.backends import Backend
 from skillweave.graph.description import execution_graph
 from skillweave_core.ros import names
@@ -22,7 +23,9 @@ pytestmark = pytest.mark.realtime
 
 @pytest.fixture(scope="module")
 def nodes(project, bundled):
-    return execution_graph(project, bundled, Backend("emulated"), 0, None)
+    return execution_graph(
+        project, bundled, Backend("emulated", str(DATA / "full_speed.yaml")), 0, None
+    )
 
 
 @pytest.fixture(scope="module")

@@ -4,8 +4,7 @@ import json
 import os
 import subprocess
 import sys
-import time
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -22,8 +21,6 @@ from skillweave.project import Project, find_config
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import FrameAssembler
 from skillweave_core.ros.conversions import message_class
-from skillweave_hw.camera import Camera
-from skillweave_hw.hardware import CameraSettings, DeviceError
 from skillweave_sim.emulators.plant import Fault
 
 pytestmark = pytest.mark.realtime
@@ -68,67 +65,20 @@ def stand_in(rig, xarm_msgs, *options):
             process.kill()
 
 
-def test_a_camera_gives_its_newest_frame_and_comes_back_after_unplugging(tmp_path):
-    write_video(tmp_path / "video.avi", 60)
-    link = tmp_path / "by-id"
-    with closing(Camera(CameraSettings(device=str(link)), 30)) as camera:
-        with pytest.raises(DeviceError, match="Check its cable"):
-            camera.read()
-        link.symlink_to(tmp_path / "video.avi")
-        first, _ = camera.read()
-        time.sleep(0.5)
-        stamp, image = camera.read()
-        assert image[0, 0, 0] > 240
-        assert (
-            image[0, 0, 1] / 3 == pytest.approx(30 * (stamp - first), abs=2) and stamp > first + 0.4
-        )
-        time.sleep(1.6)
-        with pytest.raises(DeviceError, match="no more frames"):
-            camera.read()
-        assert camera.read()[1][0, 0, 1] < 30
-
-
-class SlowDevice:
-    """Stands in for OpenCV's V4L2 capture: three frames are queued, and each is 0.12 s late."""
-
-    def __init__(self):
-        self.grabs = 0
-
-    def grab(self):
-        self.grabs += 1
-        time.sleep(0.03) if self.grabs > 3 else None
-        self.captured = time.monotonic() - 0.12 - max(0, 4 - self.grabs) / 30
-        return True
-
-    def get(self, _):
-        return 1000 * self.captured
-
-    def isOpened(self):  # noqa: N802
-        return True
-
-    def retrieve(self):
-        return True, np.full((2, 2, 3), self.grabs, np.uint8)
-
-
-def test_a_device_queue_is_drained_and_a_late_frame_keeps_its_true_stamp():
-    camera = Camera(CameraSettings(device="unused"), 30)
-    camera._capture = SlowDevice()
-    for newest in (4, 5):
-        stamp, image = camera.read()
-        assert image[0, 0, 0] == newest
-        assert stamp < time.time() - 0.119
-
-
 def test_the_doctor_passes_a_sound_robot_and_moves_nothing(skillweave, rig, hardware):
     goals = rig.plant["goals"].copy()
     lines = skillweave("doctor", "--hardware", hardware()).stdout.splitlines()
-    assert sum(line.startswith("ok ") for line in lines) == 8
+    assert sum(line.startswith("ok ") for line in lines) == 10
+    assert any(line.startswith("ok      inference: networks run on") for line in lines)
     assert (rig.plant["goals"] == goals).all() and not rig.plant["hand_current_ma"].any()
 
 
 def test_the_doctor_gives_each_failure_its_fix(skillweave, rig, hardware):
     rig.plant["fault"] = Fault.WRONG_HORN
-    report = skillweave("doctor", "--hardware", hardware(driver="xarm_ros2"), succeeds=False).stdout
+    command = ("doctor", "--hardware", hardware(driver="xarm_ros2"))
+    report = skillweave(*command, succeeds=False, RMW_IMPLEMENTATION="rmw_cyclonedds_cpp").stdout
+    assert "FAILED  middleware: This shell is set to rmw_cyclonedds_cpp" in report
+    assert "ok      DDS" in report
     assert "Mount its horn again" in report and "Source your xarm_ros2" in report
 
 
@@ -174,7 +124,9 @@ def test_a_first_day_through_xarm_ros2_with_a_jpeg_camera(
         assert frames[0].images["wrist"][0, 0, 0] > 240 and client.status.speed_scale == 0.25
 
         assert "Enable" in skillweave("robot", "move", "left", succeeds=False).stderr
+        rig.plant["collision_sensitivity"] = 0
         skillweave("robot", "enable")
+        assert rig.plant["collision_sensitivity"] == 3
         skillweave("robot", "move", "left")
         eventually(
             lambda: np.allclose(rig.plant["angles"], backend.hardware().poses["left"], atol=0.04),

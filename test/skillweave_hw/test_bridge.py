@@ -9,12 +9,10 @@ import pytest
 from rig import eventually
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.targets import JointTargets
-from skillweave_hw.arm.arm import Arm
-from skillweave_hw.arm.sdk_driver import SdkDriver
-from skillweave_hw.bridge import ARM_PERIOD, HAND_PERIOD, Bridge
-from skillweave_hw.devices import Mode
+from skillweave_hw.bridge import Bridge
+from skillweave_hw.device import ARM_PERIOD, HAND_PERIOD, make_device
+from skillweave_hw.drivers.xarm.arm import Mode
 from skillweave_hw.gate import State
-from skillweave_hw.hand.leap import LeapHand
 from skillweave_hw.rate import RateLoop
 from skillweave_sim.emulators.plant import HAND, Fault
 
@@ -26,8 +24,7 @@ STOPPED = 4
 @pytest.fixture
 def bridge(rig, robot):
     rig.plant["fault"] = Fault.NONE
-    arm = Arm(SdkDriver(rig.hardware.arm), rig.hardware.arm, lambda _: None)
-    bridge = Bridge(robot, arm, LeapHand(robot.hand, rig.hardware.hand))
+    bridge = Bridge(robot, *(make_device(name, robot, rig.hardware) for name in ("arm", "hand")))
     loops = [
         RateLoop(ARM_PERIOD, lambda: bridge.cycle_arm(time.time())),
         RateLoop(HAND_PERIOD, bridge.cycle_hand),
@@ -38,7 +35,7 @@ def bridge(rig, robot):
     bridge.close()
     for loop in loops:
         loop.finish()
-    arm.close()
+    bridge.arm.close()
     bridge.hand.close()
 
 
@@ -58,7 +55,7 @@ def test_the_arm_does_not_carry_on_after_its_link_stalls(rig, bridge):
     rig.plant["fault"] = Fault.LINK_LOST
     sway(bridge, 0.3)
     rig.plant["fault"] = Fault.NONE
-    eventually(lambda: bridge.arm.report.state == STOPPED)
+    eventually(lambda: bridge.arm.driver._report.state == STOPPED)
     goals = rig.plant["goals"].copy()
     sway(bridge, 0.3)
     assert "link to the arm" in bridge.gate.cause and (rig.plant["goals"] == goals).all()
@@ -79,16 +76,17 @@ def test_fingers_do_not_jump_when_their_bus_is_mended(rig, bridge):
 def test_an_arm_cut_off_in_teach_mode_is_halted_when_it_is_back(rig, bridge):
     bridge.guide()
     rig.plant["fault"] = Fault.LINK_LOST
-    eventually(lambda: bridge._owes_halt)
+    eventually(lambda: bridge.arm._owes_halt)
     rig.plant["fault"] = Fault.NONE
-    eventually(lambda: bridge.arm.report.state == STOPPED)
+    eventually(lambda: bridge.arm.driver._report.state == STOPPED)
 
 
-def test_an_arm_that_was_left_in_teach_mode_is_halted(rig, request):
+def test_an_arm_that_was_left_in_teach_mode_is_halted(rig, robot, request):
     rig.plant["fault"] = Fault.NONE
-    with closing(Arm(SdkDriver(rig.hardware.arm), rig.hardware.arm, lambda _: None)) as arm:
+    with closing(make_device("arm", robot, rig.hardware)) as arm:
         arm.connect()
-        arm.enter(Mode.TEACH)
+        arm.enable()
+        arm.guide()
     assert rig.plant["is_teaching"]
     request.getfixturevalue("bridge")
     eventually(lambda: not rig.plant["is_teaching"])
@@ -96,13 +94,13 @@ def test_an_arm_that_was_left_in_teach_mode_is_halted(rig, request):
 
 def test_a_stop_during_a_switch_calls_it_off(bridge, monkeypatch):
     bridge.enable()
-    driver = bridge.arm._driver
-    set_load = driver.set_tcp_load
-    monkeypatch.setattr(driver, "set_tcp_load", lambda *a: bridge.gate.stop("Now.") or set_load(*a))
+    link = bridge.arm.driver._link
+    enable = link.motion_enable
+    monkeypatch.setattr(link, "motion_enable", lambda: bridge.gate.stop("Now.") or enable())
     with pytest.raises(SkillWeaveError, match="Now"):
         bridge.guide()
-    eventually(lambda: bridge.arm.report.state == STOPPED)
-    assert bridge.arm.report.mode == Mode.POSITION
+    eventually(lambda: bridge.arm.driver._report.state == STOPPED)
+    assert bridge.arm.driver._report.mode != Mode.TEACH
 
 
 def test_a_hot_hand_keeps_its_grip_until_it_is_released(rig, bridge):

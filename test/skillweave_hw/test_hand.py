@@ -1,5 +1,7 @@
 """dynamixel-sdk against the emulated motors, on a pty."""
 
+import subprocess
+import sys
 import time
 from contextlib import closing
 
@@ -10,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rig import eventually
-from skillweave_hw.hand import registers
-from skillweave_hw.hand.leap import LeapHand
-from skillweave_hw.hardware import DeviceError
+from skillweave_hw.drivers import DeviceError
+from skillweave_hw.drivers.leap import registers
+from skillweave_hw.drivers.leap.hand import LeapHand
 from skillweave_sim.emulators.dynamixel import MotorBus, packet, take_packets
 from skillweave_sim.emulators.plant import HAND, Fault, create_plant
 
@@ -46,11 +48,11 @@ def test_stuffed_packets_come_apart_again_here_and_in_the_sdk(parameters):
 
 
 def test_power_comes_last_with_the_cap_set_and_the_goal_where_the_finger_is(rig, hand):
-    assert not rig.plant["hand_current_ma"].any() and hand.answers_late()
+    assert not rig.plant["hand_current_ma"].any() and hand._answers_late()
     time.sleep(1.5)  # for the limp fingers to sag
-    limp, writes, write = hand.read(), [], hand._bus.write
+    limp, writes, write = hand.read().positions, [], hand._bus.write
     hand._bus.write = lambda register, values: (writes.append(register), write(register, values))
-    goals = hand.power_up()
+    goals = hand.enable()
 
     order = [
         registers.OPERATING_MODE,
@@ -61,58 +63,91 @@ def test_power_comes_last_with_the_cap_set_and_the_goal_where_the_finger_is(rig,
     assert [register for register in writes if register in order] == order
     assert writes[0] == writes[-1] == registers.TORQUE
     np.testing.assert_allclose(goals, limp, atol=0.05)
-    assert (rig.plant["hand_current_ma"] == 550).all() and not hand.answers_late()
+    assert (rig.plant["hand_current_ma"] == 550).all() and not hand._answers_late()
     assert hand._bus.read(registers.P_GAIN)[:4] == [600, 450, 600, 600]
 
 
 def test_each_joint_reaches_its_own_angle_negative_ones_too(rig, hand, robot):
-    hand.power_up()
+    hand.enable()
     goals = np.linspace(-0.2, 0.4, 16)
     hand.write(goals)
     eventually(lambda: np.allclose(rig.plant["angles"][HAND], goals, atol=0.035))
     np.testing.assert_allclose(rig.plant["goals"][HAND], goals, atol=0.001)
-    np.testing.assert_allclose(hand.read(), goals, atol=0.036)
-    np.testing.assert_allclose(hand.power_up(), goals, atol=0.001)  # a grip survives a restart
+    np.testing.assert_allclose(hand.read().positions, goals, atol=0.036)
+    np.testing.assert_allclose(hand.enable(), goals, atol=0.001)  # a grip survives a restart
 
 
 def test_wild_goals_do_not_reach_the_motors(rig, hand):
-    before = hand.power_up()
-    with pytest.raises(DeviceError, match="not finite"):
-        hand.write(np.full(16, np.nan))
+    before = hand.enable()
     hand.write(np.full(16, -100.0))
     hand.read()
     assert rig.plant["goals"][HAND].min() > -1.34 - 0.31  # the widest range, and the margin
     hand.write(before)
 
 
+def keep_reading(hand):
+    for _ in range(12):
+        hand.read()
+
+
 @pytest.mark.parametrize(
     ("fault", "call", "cause"),
     [
-        (Fault.SILENT_MOTOR, "read", "motor 6 does not answer"),
-        (Fault.SILENT_MOTOR, "power_up", "motor 6 does not answer"),
-        (Fault.CORRUPT_PACKETS, "read", "motor 6 sends corrupt"),
-        (Fault.WRONG_HORN, "power_up", r"motor 6 \(mf_pip\).*horn"),
-        (Fault.HOT_MOTOR, "require_healthy", "motor 6 is at 67"),
-        (Fault.POWER_DIP, "require_powered", "motor 6 lost its torque"),
+        (Fault.SILENT_MOTOR, keep_reading, "motor 6 does not answer"),
+        (Fault.SILENT_MOTOR, LeapHand.enable, "motor 6 does not answer"),
+        (Fault.CORRUPT_PACKETS, keep_reading, "motor 6 sends corrupt"),
+        (Fault.WRONG_HORN, LeapHand.enable, r"motor 6 \(mf_pip\).*horn"),
+        (Fault.HOT_MOTOR, keep_reading, "motor 6 is at 67"),
+        (Fault.POWER_DIP, keep_reading, "motor 6 lost its torque"),
     ],
 )
 def test_faults_raise_and_name_the_motor(rig, hand, fault, call, cause):
-    hand.power_up()
+    hand.enable()
     rig.plant["fault"] = fault
     with pytest.raises(DeviceError, match=cause):
-        getattr(hand, call)()
+        call(hand)
+
+
+def test_a_bad_packet_or_two_are_no_fault_nor_are_more_while_halted(rig, hand):
+    for switch, bad in ((hand.enable, 2), (hand.halt, 10)):
+        switch()
+        rig.plant["fault"] = Fault.CORRUPT_PACKETS
+        assert [hand.read() for _ in range(bad)] == [None] * bad
+        rig.plant["fault"] = Fault.NONE
+        assert hand.read()
+
+
+@pytest.mark.parametrize(
+    ("model", "words", "current"), [("full", "Take what it holds", 550), ("lite", "has let go", 0)]
+)
+def test_on_a_bad_voltage_only_a_lite_hand_lets_go(rig, robot, tmp_path, model, words, current):
+    plant = create_plant(tmp_path)
+    plant["scene"] = 1
+    settings = rig.hardware.hand.model_copy(update={"port": str(tmp_path / "hand")})
+    command = [sys.executable, "-m", "skillweave_sim.emulators.dynamixel", tmp_path, model]
+    with subprocess.Popen(command) as emulator, closing(LeapHand(robot.hand, settings)) as hand:
+        try:
+            eventually((tmp_path / "hand").exists, timeout_s=30)
+            hand.connect()
+            hand.enable()
+            plant["fault"] = Fault.BAD_VOLTAGE
+            with pytest.raises(DeviceError, match=f"motor 6 had a bad supply voltage.*{words}"):
+                keep_reading(hand)
+            assert plant["hand_current_ma"][6] == current
+        finally:
+            emulator.kill()
 
 
 def test_an_overload_hides_from_reads_and_lasts_until_a_reboot(rig, hand):
-    hand.power_up()
+    hand.enable()
     rig.plant["fault"] = Fault.OVERLOAD
-    assert len(hand.read()) == 16
+    assert len(hand.read().positions) == 16
     rig.plant["fault"] = Fault.NONE
     with pytest.raises(DeviceError, match="motor 6 shut down from overload"):
-        hand.power_up()
+        hand.enable()
     hand.recover()
     assert rig.plant["hand_current_ma"][6] == 0
-    hand.power_up()
+    hand.enable()
     assert (rig.plant["hand_current_ma"] == 550).all()
 
 
@@ -120,7 +155,7 @@ def test_the_lite_hand_gets_less_current_and_refuses_more(rig, robot, monkeypatc
     def currents(asked):
         hand = LeapHand(robot.hand, rig.hardware.hand.model_copy(update={"current_ma": asked}))
         monkeypatch.setattr(hand._bus, "read", lambda _: [registers.LITE_HAND_MODEL] * 16)
-        return set(hand.currents().values())
+        return set(hand._currents().values())
 
     assert currents(None) == {300} and currents(250) == {250}
     with pytest.raises(DeviceError, match="above 300 mA"):

@@ -3,6 +3,7 @@
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import ExitStack, contextmanager
 
@@ -31,6 +32,7 @@ def is_listening(port, address="127.0.0.1"):
 class Rig:
     def __init__(self, robot, task, folder):
         self.folder, self.plant = folder, create_plant(folder)
+        self._stepping = threading.Lock()
         self.twin = Twin(robot, scene_for(task))
         self.twin.reset_for_rollout("reach", 0)
         self.address = f"127.0.{current_domain()}.3"
@@ -41,7 +43,12 @@ class Rig:
     @contextmanager
     def running(self, step=None, axes=7):
         step = step or PlantPhysics(self.twin, self.plant).step
-        physics = RateLoop(self.twin.servo_period, step)
+
+        def step_unless_paused():
+            with self._stepping:
+                step()
+
+        physics = RateLoop(self.twin.servo_period, step_unless_paused)
         physics.start()
         with ExitStack() as stack:
             stack.callback(physics.finish)
@@ -50,6 +57,9 @@ class Rig:
                 stack.callback(stack.enter_context(subprocess.Popen(command + arguments)).kill)
             eventually(self._is_up, timeout_s=30)
             yield self
+
+    def physics_paused(self):
+        return self._stepping
 
     def _is_up(self):
         return is_listening(CONTROL_PORT, self.address) and (self.folder / "hand").exists()

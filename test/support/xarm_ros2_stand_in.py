@@ -38,6 +38,7 @@ def write_package(folder):
 
 def main():
     import rclpy
+    from sensor_msgs.msg import JointState
     from xarm_msgs import srv
     from xarm_msgs.msg import RobotMsg
 
@@ -63,16 +64,29 @@ def main():
     offer("set_servo_angle_j", srv.MoveJoint, lambda q, _: arm.set_servo_angle_j(list(q.angles)))
     offer("get_err_warn_code", srv.GetInt16List, lambda _, r: r.datas.extend([arm.error, 0]))
     if "defaults" not in sys.argv:
-        offer("set_tcp_load", srv.SetTcpLoad, lambda q, _: arm.set_tcp_load(q.weight))
+        offer(
+            "set_tcp_load",
+            srv.SetTcpLoad,
+            lambda q, _: arm.set_tcp_load([q.weight, *q.center_of_gravity]),
+        )
+        offer(
+            "set_collision_sensitivity",
+            srv.SetInt16,
+            lambda q, _: arm.set_collision_sensitivity(q.data),
+        )
 
     def report():
-        message = RobotMsg(state=arm.state, mode=arm.mode, angle=[float(a) for a in arm.angles])
+        message = RobotMsg(state=arm.state, mode=arm.mode, angle=[float(a) for a in arm.commanded])
         message.header.stamp = node.get_clock().now().to_msg()
         reports.publish(message)
+        names = [f"joint{number}" for number in range(1, 8)]
+        joints.publish(JointState(header=message.header, name=["drive_joint"], position=[0.5]))
+        joints.publish(JointState(header=message.header, name=names, position=arm.measured))
         if arm.plant["fault"] == Fault.SLOW_REPORTS:
             time.sleep(0.2)
 
     reports = node.create_publisher(RobotMsg, "/xarm/robot_states", 10)
+    joints = node.create_publisher(JointState, "/xarm/joint_states", 10)
     node.create_timer(0.01, report)
     rclpy.spin(node)
 

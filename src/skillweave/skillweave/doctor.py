@@ -2,26 +2,29 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from skillweave.graph.backends import OPTIONS
 from skillweave.graph.environment import ros_environment
 from skillweave.project import SHIPPED, Project
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
-from skillweave_core.ros.discovery import claim_domain
+from skillweave_core.ros.discovery import LOOPBACK_ENVIRONMENT, claim_domain
 from skillweave_core.streams import SLOW_SHARE
 from skillweave_hw.camera import Camera
-from skillweave_hw.devices import make_arm, make_hand
-from skillweave_hw.hardware import Hardware
+from skillweave_hw.device import device_names, make_device
+from skillweave_hw.hardware import Hardware, LeapSettings
+from skillweave_policy.devices import examine_device
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.scenes import scene_for
 from skillweave_sim.twin import Twin
 
+SAMPLES = 30
 USB_SERIAL_DEVICES = Path("/sys/bus/usb-serial/devices")
 UDEV_REMEDY = (
     f"sudo cp {(SHIPPED / 'config/udev/99-skillweave.rules').resolve()} /etc/udev/rules.d/ && "
@@ -31,27 +34,48 @@ UDEV_REMEDY = (
 
 def examine(project: Project, hardware: Hardware) -> bool:
     """Print a line for each check, and return whether all passed. Unset devices are skipped."""
-    robot = project.robot
+    robot, shell = project.robot, dict(os.environ)
+    hardware.require_fit(robot)
+    unset = [name for name in device_names(robot) if not hardware.drivers[name].is_configured]
     with ExitStack() as stack:
         if not _report("ROS 2", partial(_start_ros, stack)):
             return False
-        checks: dict[str, Callable[[], str]] = {"DDS": _dds}
+        checks: dict[str, Callable[[], str]] = {
+            "middleware": partial(middleware, shell),
+            "DDS": _dds,
+            "inference": examine_device,
+        }
         if project.task.scene is not None:
             checks["twin"] = partial(_twin, project)
-        if hardware.arm.is_configured:
-            checks["arm"] = partial(_arm, hardware)
-        if hardware.hand.port:
+        if isinstance(hardware.hand, LeapSettings) and hardware.hand.port:
             checks["hand port"] = partial(hand_port, hardware.hand.port)
-            checks["hand"] = partial(_hand, robot, hardware)
-        if hardware.cameras or {"arm", "hand"} <= set(checks):
+        for name in device_names(robot):
+            if name not in unset:
+                checks[name] = partial(_device, name, robot, hardware)
+        if hardware.cameras or not unset:
             checks |= {
                 f"camera {name}": partial(_camera, name, robot, hardware) for name in robot.cameras
             }
         results = [_report(name, check) for name, check in checks.items()]
-    for device, option in (("arm", "--arm-address"), ("hand", "--hand-port")):
-        if device not in checks:
-            print(f"skipped {device}: give {option} or --hardware to check it")
+    for name in unset:
+        print(f"skipped {name}: give {OPTIONS[name][0]} or --hardware to check it")
     return all(results)
+
+
+def middleware(shell: Mapping[str, str]) -> str:
+    """Our nodes ignore the shell's choice, but a camera's or an arm's own driver follows it."""
+    ours = LOOPBACK_ENVIRONMENT["RMW_IMPLEMENTATION"]
+    if (chosen := shell.get("RMW_IMPLEMENTATION") or ours) != ours:
+        raise SkillWeaveError(
+            f"This shell is set to {chosen}, but SkillWeave uses {ours}, and may not hear drivers "
+            f"that are started here. Run: export RMW_IMPLEMENTATION={ours}"
+        )
+    if server := shell.get("ROS_DISCOVERY_SERVER"):
+        raise SkillWeaveError(
+            f"This shell is set to the discovery server {server}, so SkillWeave would not find "
+            "drivers that are started here. Run: unset ROS_DISCOVERY_SERVER"
+        )
+    return f"this shell is set to no other than SkillWeave's, {ours}"
 
 
 def hand_port(port: str) -> str:
@@ -99,33 +123,37 @@ def _twin(project: Project) -> str:
         return f"draws the cameras {', '.join(cameras.images())}"
 
 
-def _arm(hardware: Hardware) -> str:
-    with closing(make_arm(hardware.arm, lambda _: None)) as arm:
-        arm.connect()
-        time.sleep(0.5)
-        arm.require_no_error()
-        return f"no error, and reports at {arm.report_hz:.0f} Hz"
-
-
-def _hand(robot: Robot, hardware: Hardware) -> str:
-    with closing(make_hand(robot.hand, hardware.hand)) as hand:
-        hand.connect()
-        return hand.examine()
+def _device(name: str, robot: Robot, hardware: Hardware) -> str:
+    with closing(make_device(name, robot, hardware)) as device:
+        device.connect()
+        findings, stamps = device.examine(), []
+        for _ in range(SAMPLES):
+            stamps.append(device.await_reading().stamp)
+            time.sleep(np.clip(stamps[-1] + device.period - time.time(), 0, device.period))
+    rate, needed = _rate(stamps), min(robot.rate_hz, 1 / device.period)
+    if rate < SLOW_SHARE * needed:
+        raise SkillWeaveError(f"It reads at {rate:.0f} Hz, not {needed:g}. Check its connection.")
+    return "; ".join(filter(None, [f"reads at {rate:.0f} Hz", findings]))
 
 
 def _camera(name: str, robot: Robot, hardware: Hardware) -> str:
     from skillweave.graph.probe import image_arrivals
 
+    findings = ""
     if name in hardware.cameras:
         with closing(Camera(hardware.cameras[name], robot.rate_hz)) as camera:
-            rate = _rate([camera.read()[0] for _ in range(30)])
+            rate = _rate([camera.read()[0] for _ in range(SAMPLES)])
+            height, width, _ = camera.read()[1].shape
+            findings = f", {width} x {height}"
+            if automatic := camera.automatic_controls():
+                findings += f"; automatic, unless the hardware file fixes: {', '.join(automatic)}"
     else:
         rate = _rate(image_arrivals(robot.cameras[name]))
     if rate < SLOW_SHARE * robot.rate_hz:
         raise SkillWeaveError(
             f"It gives {rate:.0f} Hz, not {robot.rate_hz:g}. Add light, or use another USB bus."
         )
-    return f"{rate:.0f} Hz"
+    return f"{rate:.0f} Hz{findings}"
 
 
 def _rate(times: list[float]) -> float:

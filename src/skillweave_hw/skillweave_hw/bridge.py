@@ -1,26 +1,22 @@
-"""The arm and the hand behind one gate, so that a fault in either holds both."""
+"""The arm and any hand behind one gate, so that a fault in either holds both."""
 
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
 from skillweave_core.arrays import Floats
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
-from skillweave_hw.arm.driver import SERVO_TIMEOUT_S
 from skillweave_hw.compliance import CompliantHand
-from skillweave_hw.devices import ArmDevice, HandDevice, Mode
+from skillweave_hw.device import Device, Use
+from skillweave_hw.drivers import DeviceError, Reading
+from skillweave_hw.drivers.driver import COMMAND_TIMEOUT_S
 from skillweave_hw.gate import RESTING_SPEED, Gate, State
-from skillweave_hw.hardware import DeviceError
 
-ARM_PERIOD, HAND_PERIOD = 1 / 100, 1 / 64
-# Counted in cycles, so that a pause of this process is not blamed on a device.
-MAX_SILENT_ARM_CYCLES, MAX_FAILED_HAND_CYCLES = 15, 3
-MAX_SILENT_IDLE_ARM_CYCLES = 100  # while nothing commands it, a hiccup does no harm
-HAND_HEALTH_CYCLES = 8
+BRAKING_SLACK_S = 1.0
 
 
 class Bridge:
@@ -29,43 +25,31 @@ class Bridge:
     Hold `lock` while using `gate`. Nothing that waits for a device does so under that lock.
     """
 
-    def __init__(self, robot: Robot, arm: ArmDevice, hand: HandDevice) -> None:
+    def __init__(self, robot: Robot, arm: Device, hand: Device | None = None) -> None:
         self.arm, self.hand = arm, hand
+        self.devices = [arm, hand] if hand else [arm]
         self._robot = robot
-        arm.connect()
-        if (count := len(arm.report.angles)) != len(robot.arm.joints):
-            arm.close()
-            raise SkillWeaveError(
-                f"The arm has {count} joints, but the robot file lists {len(robot.arm.joints)}. "
-                "Name this robot's file in the task file."
-            )
-        self._fingers = hand.connect()
-        self.gate = Gate(robot, np.concatenate([arm.report.angles, self._fingers]), ARM_PERIOD)
+        for device in self.devices:
+            device.connect()
+        self.gate = Gate(robot, self._measured(), arm.period)
         self.lock = threading.Lock()
-        self._arm_lock, self._hand_lock = threading.Lock(), threading.Lock()
-        self._arm_mode: Mode | None = None  # None while the arm is not ours to command
-        self._drives_hand = False
-        self._owes_halt = arm.report.mode == Mode.TEACH  # as a bridge that was killed leaves it
         self._compliance: CompliantHand | None = None
-        self._last_report, self._cycled_at = arm.report, time.monotonic()
-        self._silent_arm_cycles = self._failed_hand_cycles = self._hand_cycles = 0
+        self._cycled_at = time.monotonic()
 
     def enable(self) -> None:
-        self._switch(State.ENABLED, Mode.SERVO)
+        self._switch(State.ENABLED)
 
     def guide(self) -> None:
-        self._switch(State.GUIDED, Mode.TEACH)
+        self.arm.require_guidable()
+        self._switch(State.GUIDED)
 
     def reset(self) -> None:
         if self.gate.state != State.STOPPED:
             return
-        self._await_rest()
-        with self._arm_lock, self._hand_lock:
-            self._release_arm()
-            self._drives_hand = False
-            self.arm.recover()
-            self.hand.recover()
-            self._silent_arm_cycles = self._failed_hand_cycles = 0
+        self._halt()
+        with self._locked():
+            for device in self.devices:
+                device.recover()
             with self.lock:
                 self.gate.reset()
 
@@ -75,146 +59,119 @@ class Bridge:
             self.enable()  # the fingers need power to keep their new pose
         with self.lock:
             self.gate.set_scene()
-        self._await_rest()
-        with self._arm_lock, self._hand_lock:
-            self._release_arm()
-            self._drives_hand = False
+        self._halt()
 
     def release(self) -> None:
         """Switch the fingers off. They drop whatever they hold."""
-        with self._hand_lock:
+        if self.hand is None:
+            raise SkillWeaveError("This robot has no hand, so there is nothing to release.")
+        with self.hand.lock:
             if self.gate.state not in (State.STOPPED, State.DISABLED):
                 raise SkillWeaveError("Stop the robot before releasing its fingers.")
-            self._drives_hand = False
-            self.hand.power_down()
+            self.hand.release()
 
     def close(self) -> None:
-        """Brake, and leave the arm stopped and the hand holding. Call it while the cycles run."""
+        """Brake, and leave the arm halted and the hand holding. Call it while the cycles run."""
         self._stop("The bridge was shut down.")
-        self._await_rest()
-        with self._arm_lock, self._hand_lock:
-            self._release_arm()
-            self._drives_hand = False
+        self._halt()
 
-    def cycle_arm(self, now: float) -> Floats:
-        """Advance the gate, command the arm, and return the commands of all joints."""
-        with self._arm_lock:
+    def cycle_arm(self, now: float) -> tuple[Floats, Reading | None]:
+        """Advance the gate and serve the arm. Return all joints' commands, and any new reading."""
+        with self.arm.lock:
             with self.lock:
                 self._stop_if_stalled()
-                if self._arm_mode != Mode.SERVO:
+                if self.arm.use != Use.DRIVEN:
                     self.gate.limiter.restart(self._led_commands())
                 commands = self.gate.step(now)
-            try:
-                self._command_arm(commands[self._robot.arm_slice])
-            except DeviceError as error:
-                self._stop(str(error))
-                self._release_arm()
-        return commands
+            if self.arm.use == Use.GUIDED and self.gate.state == State.STOPPED:
+                self.arm.halt()
+            return commands, self._cycle(self.arm, commands)
 
-    def cycle_hand(self) -> tuple[float, Floats] | None:
-        """Read and command the hand. Return the reading and its stamp, unless the read failed."""
-        reading = None
-        with self._hand_lock:
-            try:
-                began = time.time()
-                self._fingers = self.hand.read()
-                reading = (began + time.time()) / 2, self._fingers
-                self._command_hand()
-            except DeviceError as error:
-                self._failed_hand_cycles += 1
-                if self._failed_hand_cycles >= MAX_FAILED_HAND_CYCLES:
-                    self._stop(str(error))
-                    # The commands ran on unheard, and a mended bus must not get them in one jump.
-                    self._drives_hand = False
-            else:
-                self._failed_hand_cycles = 0
+    def cycle_hand(self) -> Reading | None:
+        assert self.hand is not None
+        with self.hand.lock:
+            reading = self._cycle(self.hand, self.gate.limiter.position)
+            if reading and self._compliance is not None and self.gate.state == State.GUIDED:
+                with self.lock:
+                    self._compliance.update(reading.positions, self.hand.period)
         return reading
+
+    def _cycle(self, device: Device, commands: Floats) -> Reading | None:
+        try:
+            return device.cycle(commands)
+        except DeviceError as error:
+            self._stop(str(error))
+            device.halt()  # the commands run on unheard, and must not reach it later in one jump
+            return None
 
     def _stop_if_stalled(self) -> None:
         before, self._cycled_at = self._cycled_at, time.monotonic()
         limiter, gap = self.gate.limiter, self._cycled_at - before
-        if gap > SERVO_TIMEOUT_S and np.abs(limiter.velocity).max() > RESTING_SPEED:
+        if gap > COMMAND_TIMEOUT_S and np.abs(limiter.velocity).max() > RESTING_SPEED:
             self.gate.stop(f"The bridge stalled for {gap:.1f} s. Free up the computer.")
             limiter.restart(limiter.position)  # it has stopped dead, and braking would jolt it
 
-    def _command_arm(self, angles: Floats) -> None:
-        report, previous = self.arm.report, self._last_report
-        self._last_report = report
-        self._silent_arm_cycles = self._silent_arm_cycles + 1 if report is previous else 0
-        patience = MAX_SILENT_IDLE_ARM_CYCLES if self._arm_mode is None else MAX_SILENT_ARM_CYCLES
-        if self._silent_arm_cycles == patience:
-            self._stop_blind()
-        is_adrift = self._arm_mode == Mode.TEACH and self.gate.state == State.STOPPED
-        if is_adrift or (self._owes_halt and report is not previous):
-            self._release_arm()
-        if self._arm_mode is not None:
-            self.arm.require_mode(self._arm_mode)
-        if self._arm_mode == Mode.SERVO:
-            self.arm.servo(angles)
-
-    def _stop_blind(self) -> None:
-        self.arm.require_no_error()
-        raise DeviceError("The link to the arm is lost: its reports have stopped. Check its cable.")
-
-    def _release_arm(self) -> None:
-        if self._arm_mode is not None or self._owes_halt:
-            self._arm_mode = None
-            self._owes_halt = not self.arm.halt()
-
-    def _command_hand(self) -> None:
-        if self._compliance is not None and self.gate.state == State.GUIDED:
-            with self.lock:
-                self._compliance.update(self._fingers, HAND_PERIOD)
-        if self._drives_hand:
-            self.hand.write(self.gate.limiter.position[self._robot.hand_slice])
-        # A failed check is repeated at once, to tell a fault from one bad packet.
-        if self._hand_cycles % HAND_HEALTH_CYCLES == 0:
-            self.hand.require_healthy()
-        elif (
-            self._hand_cycles % HAND_HEALTH_CYCLES == HAND_HEALTH_CYCLES // 2 and self._drives_hand
-        ):
-            self.hand.require_powered()
-        self._hand_cycles += 1
+    def _measured(self) -> Floats:
+        return np.concatenate([device.latest.positions for device in self.devices])
 
     def _led_commands(self) -> Floats:
         """The commands while the limiter is not driving the arm: wherever it is, or is led."""
-        fingers = self.gate.limiter.position[self._robot.hand_slice]
+        commands, fingers = self._measured(), self._robot.hand_slice
         if self._compliance is not None and self.gate.state == State.GUIDED:
-            fingers = self._compliance.goal
-        elif not self._drives_hand:
-            fingers = self._fingers
-        return np.concatenate([self.arm.report.angles, fingers])
+            commands[fingers] = self._compliance.goal
+        elif self.hand and self.hand.use == Use.DRIVEN:
+            commands[fingers] = self.gate.limiter.position[fingers]
+        return commands
 
-    def _switch(self, state: State, mode: Mode) -> None:
+    def _switch(self, state: State) -> None:
         self.gate.require_not_stopped()
         if self.gate.state == state:
             return
         self.gate.require_at_rest()
-        with self._arm_lock, self._hand_lock, self._stopping_on_error():
+        with self._locked(), self._halting_on_error():
             self.gate.require_not_stopped()
-            self.arm.require_no_error()
-            goals = self.hand.power_up()
-            self._arm_mode, self._owes_halt = mode, False
-            angles = self.arm.enter(mode, checkpoint=self.gate.require_not_stopped)
-            self._compliance = CompliantHand(self._robot.hand, goals, self.hand.read())
+            commands = np.concatenate([device.enable() for device in self.devices])
+            if state == State.GUIDED:
+                self._compliance = self._compliant_hand(commands)
+                self.gate.require_not_stopped()  # after a stop, the arm must not yield at all
+                self.arm.guide()
             with self.lock:
-                self.gate.switch(state, np.concatenate([angles, goals]))
-            self._drives_hand, self._silent_arm_cycles = True, 0
+                self.gate.switch(state, commands)
+
+    def _compliant_hand(self, commands: Floats) -> CompliantHand | None:
+        """Its thresholds are angles, so a hand with a prismatic joint just holds still."""
+        if self.hand is None or any(joint.type != "revolute" for joint in self.hand.group.joints):
+            return None
+        measured = self.hand.await_reading().positions
+        return CompliantHand(self._robot.hand, commands[self.hand.joints], measured)
 
     @contextmanager
-    def _stopping_on_error(self) -> Iterator[None]:
+    def _locked(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            for device in self.devices:
+                stack.enter_context(device.lock)
+            yield
+
+    @contextmanager
+    def _halting_on_error(self) -> Iterator[None]:
         try:
             yield
         except SkillWeaveError as error:
             self._stop(str(error))
-            self._release_arm()
+            for device in self.devices:
+                device.halt()
             raise
+
+    def _halt(self) -> None:
+        """Let the gate finish braking, and then halt the devices."""
+        limiter = self.gate.limiter
+        deadline = time.monotonic() + limiter.stopping_time + BRAKING_SLACK_S
+        while limiter.velocity.any() and time.monotonic() < deadline:
+            time.sleep(self.arm.period)
+        with self._locked():
+            for device in self.devices:
+                device.halt()
 
     def _stop(self, cause: str) -> None:
         with self.lock:
             self.gate.stop(cause)
-
-    def _await_rest(self) -> None:
-        deadline = time.monotonic() + 1
-        while self.gate.limiter.velocity.any() and time.monotonic() < deadline:
-            time.sleep(ARM_PERIOD)

@@ -1,58 +1,210 @@
 """The hardware file: how this lab's robot is connected."""
 
+import math
+from collections.abc import Iterator
 from ipaddress import IPv4Address
-from typing import Annotated
+from os.path import expanduser, isfile, realpath
+from pathlib import Path
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.settings import ANY_CASE, Name, Settings, Vector3, one_of
+from skillweave_core.plugins import Plugin, shipped_or_own
+from skillweave_core.robot import Robot
+from skillweave_core.settings import Name, Settings, Vector3
 
-# The drivers that a hardware file can name, and what makes each. `devices.py` says what they do.
+# The shipped drivers by their names in a hardware file. Each is made from its group and section.
 ARMS = {
-    "sdk": "skillweave_hw.arm.sdk_driver:sdk_arm",
-    "xarm_ros2": "skillweave_hw.nodes.xarm_ros2_driver:xarm_ros2_arm",
+    "sdk": "skillweave_hw.drivers.xarm.sdk:sdk_xarm",
+    "xarm_ros2": "skillweave_hw.drivers.xarm.ros2:ros2_xarm",
 }
-HANDS = {"dynamixel": "skillweave_hw.hand.leap:LeapHand"}
+HANDS = {"dynamixel": "skillweave_hw.drivers.leap.hand:LeapHand"}
+
+MAX_PAYLOAD_KG, MAX_PAYLOAD_REACH = 3.5, 0.5  # the second is in metres from the flange
+USUAL_WIDTH, USUAL_HEIGHT = 640, 480
 
 
 class DeviceError(SkillWeaveError):
     """A device is missing, silent or in error."""
 
 
-class ArmSettings(Settings):
-    driver: Annotated[str, one_of(ARMS), ANY_CASE] = "sdk"
+class XarmSettings(Settings):
+    driver: Annotated[str, shipped_or_own(ARMS)] = "sdk"
     # The SDK would take anything else for the name of a serial port.
     address: IPv4Address | None = None
     port: int = Field(default=502, ge=1, le=65535)
     namespace: str = "/xarm"
-    payload_kg: float = Field(ge=0, le=3.5)
+    payload_kg: float = Field(ge=0)
     payload_centre: Vector3
+    collision_sensitivity: int = Field(default=3, ge=0, le=5)  # the vendor's default; 0 is off
+
+    @field_validator("payload_kg")
+    @classmethod
+    def _is_in_kilograms(cls, mass: float) -> float:
+        if mass > MAX_PAYLOAD_KG:
+            raise ValueError(f"the arm carries {MAX_PAYLOAD_KG} kg at most; give kg, not grams")
+        return mass
+
+    @field_validator("payload_centre")
+    @classmethod
+    def _is_in_metres(cls, centre: Vector3) -> Vector3:
+        if (reach := math.hypot(*centre)) > MAX_PAYLOAD_REACH:
+            raise ValueError(f"this is {reach:.3g} m from the flange; give metres, not mm")
+        return centre
 
     @property
     def is_configured(self) -> bool:
         return self.driver != "sdk" or self.address is not None
 
 
-class HandSettings(Settings):
-    driver: Annotated[str, one_of(HANDS), ANY_CASE] = "dynamixel"
+class LeapSettings(Settings):
+    driver: Annotated[str, shipped_or_own(HANDS)] = "dynamixel"
     port: str | None = None
-    motor_ids: tuple[int, ...]
+    motor_ids: tuple[Annotated[int, Field(ge=0, le=252)], ...]
     # By joint, in radians, where a joint can be further than the robot file would send it.
     travel: dict[str, tuple[float, float]] = Field(default_factory=dict)
     # Without it, each motor gets the most that is advised for its model.
     current_ma: int | None = Field(default=None, gt=0)
 
+    @field_validator("travel")
+    @classmethod
+    def _is_in_radians(cls, travel: dict[str, tuple[float, float]]) -> object:
+        for joint, (lowest, highest) in travel.items():
+            if lowest >= highest:
+                raise ValueError(f"give the lowest angle of {joint} first")
+            if max(highest - lowest, -lowest, highest) > math.tau:
+                raise ValueError(f"{joint} would turn more than once; give radians, not degrees")
+        return travel
+
+    @property
+    def is_configured(self) -> bool:
+        return self.port is not None
+
+
+class OwnDriver(Settings):
+    driver: Annotated[Plugin, shipped_or_own(())]
+    # A file in whose folder the module is also looked for. Loading a hardware file fills it in.
+    beside: Path | None = None
+
+    @property
+    def is_configured(self) -> bool:
+        return True
+
+
+DriverSettings = XarmSettings | LeapSettings | OwnDriver
+
+
+def _shipped_or_own_section(shipped: type[Settings]) -> BeforeValidator:
+    """Choose by the driver's name, so that an error speaks of the section that was meant."""
+
+    def choose(section: object) -> object:
+        if isinstance(section, Settings):
+            return section
+        keys = section if isinstance(section, dict) else {}
+        driver = keys.get("driver")
+        if not isinstance(driver, dict) and ":" not in str(driver):
+            return shipped.model_validate(section)
+        strays = set(keys) - set(OwnDriver.model_fields)
+        strays |= set(driver) - set(Plugin.model_fields) if isinstance(driver, dict) else set()
+        if strays:
+            raise ValueError(
+                "give your own driver as {use: module:Class, settings: {...}}, and move or delete "
+                + ", ".join(sorted(map(str, strays)))
+            )
+        return OwnDriver.model_validate(section)
+
+    return BeforeValidator(choose)
+
 
 class CameraSettings(Settings):
+    """A control that is left out stays as the camera has it, which is usually automatic."""
+
     device: str
-    width: int = Field(default=640, ge=32, le=4096)
-    height: int = Field(default=480, ge=32, le=4096)
+    width: int | None = Field(default=None, ge=32, le=4096)
+    height: int | None = Field(default=None, ge=32, le=4096)
+    exposure_ms: float | None = Field(default=None, ge=0.1, le=1000)
+    white_balance_k: int | None = Field(default=None, ge=1000, le=20_000)
+    focus: int | None = Field(default=None, ge=0, le=65_535)  # in the camera's own steps
+
+    @property
+    def path(self) -> str:
+        """A stable path is a link, whose target may change each time the camera is plugged in."""
+        return realpath(expanduser(self.device))  # noqa: PTH111 (pathlib's raises on odd names)
+
+    @property
+    def is_file(self) -> bool:
+        return isfile(self.path)  # noqa: PTH113
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width or USUAL_WIDTH, self.height or USUAL_HEIGHT
 
 
 class Hardware(Settings):
-    speed_scale: float = Field(default=0.25, gt=0, le=1)
-    arm: ArmSettings
-    hand: HandSettings
+    speed_scale: float = Field(default=0.25, gt=0)
+    arm: Annotated[XarmSettings | OwnDriver, _shipped_or_own_section(XarmSettings)]
+    hand: Annotated[LeapSettings | OwnDriver, _shipped_or_own_section(LeapSettings)] | None = None
     cameras: dict[Name, CameraSettings] = Field(default_factory=dict)
     poses: dict[Name, tuple[float, ...]] = Field(default_factory=dict)
+
+    @field_validator("speed_scale")
+    @classmethod
+    def _is_a_share(cls, scale: float) -> float:
+        if scale > 1:
+            raise ValueError("give a share of at most 1, not a percentage")
+        return scale
+
+    @model_validator(mode="after")
+    def _cameras_differ(self) -> Self:
+        users: dict[str, str] = {}
+        for name, camera in self.cameras.items():
+            if (first := users.setdefault(camera.path, name)) != name and not camera.is_file:
+                raise ValueError(
+                    f"the cameras {first} and {name} are both {camera.path}; give each its own "
+                    "device, from /dev/v4l/by-path if two of a kind share an ID"
+                )
+        return self
+
+    @property
+    def drivers(self) -> dict[str, DriverSettings]:
+        return {"arm": self.arm} | ({"hand": self.hand} if self.hand else {})
+
+    def require_fit(self, robot: Robot) -> None:
+        """Refuse whatever cannot be meant for this robot."""
+        if problem := next(self._misfits(robot), None):
+            raise SkillWeaveError(
+                f"The hardware file does not fit the robot {robot.name}. {problem}"
+            )
+
+    def _misfits(self, robot: Robot) -> Iterator[str]:
+        if robot.has_hand and self.hand is None:
+            yield "Give it a hand section."
+        if not robot.has_hand and self.hand and self.hand.is_configured:
+            yield "It has a hand, and the robot file has none. Add that there, or take it out here."
+        for name, section in self.drivers.items():
+            joints = (robot.arm if name == "arm" else robot.hand).joints
+            is_shipped = section.is_configured and not isinstance(section, OwnDriver)
+            if is_shipped and (sliding := [j.name for j in joints if j.type != "revolute"]):
+                yield f"The {name}'s driver turns joints, but {sliding[0]} slides. Name your own."
+        if isinstance(self.hand, LeapSettings) and self.hand.is_configured:
+            for name in sorted(set(self.hand.travel) - set(robot.hand.names)):
+                yield f"hand.travel has {name}. Use the hand's joints: {robot.hand.names}."
+        for name, camera in self.cameras.items():
+            if name not in robot.cameras:
+                yield f"It has a camera {name}. Use the robot file's names: {list(robot.cameras)}."
+            if (camera.exposure_ms or 0) > 1000 * robot.period:
+                yield (
+                    f"At {robot.rate_hz:g} Hz, cameras.{name}.exposure_ms can be "
+                    f"{1000 * robot.period:.0f} at most. Give milliseconds; v4l2-ctl shows tenths."
+                )
+        for name, pose in self.poses.items():
+            if len(pose) != len(robot.joints):
+                yield f"Give poses.{name} {len(robot.joints)} positions, one for each joint."
+            for joint, position in zip(robot.joints, pose, strict=False):
+                if not joint.range[0] <= position <= joint.range[1]:
+                    units = "radians, not degrees" if joint.type == "revolute" else "metres, not mm"
+                    yield (
+                        f"poses.{name} puts {joint.name} at {position:g}, outside "
+                        f"{list(joint.range)}. Give {units}."
+                    )

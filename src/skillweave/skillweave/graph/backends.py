@@ -11,11 +11,14 @@ from skillweave.project import Project, find_config
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.ros.discovery import current_domain
 from skillweave_core.settings import load_yaml, validate
-from skillweave_hw.hardware import Hardware
+from skillweave_hw.device import device_names
+from skillweave_hw.hardware import Hardware, LeapSettings, OwnDriver, XarmSettings
 from skillweave_sim.emulators.plant import create_plant
 from skillweave_sim.emulators.xarm import CONTROL_PORT
 
 EMULATOR_START_UP_S = 120
+# For each device, the option that says where a shipped driver finds it, and the key that it sets.
+OPTIONS = {"arm": ("--arm-address", "address"), "hand": ("--hand-port", "port")}
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,21 @@ class Backend:
     hand_port: str | None = None
 
     def hardware(self) -> Hardware:
-        return self._hardware(arm={"address": self.arm_address}, hand={"port": self.hand_port})
+        path = find_config("hardware", self.hardware_file or "default")
+        hardware = load_yaml(path, Hardware)
+        content = hardware.model_dump()
+        for name, value in (("arm", self.arm_address), ("hand", self.hand_port)):
+            (option, key), section = OPTIONS[name], hardware.drivers.get(name)
+            if isinstance(section, OwnDriver):
+                content[name]["beside"] = path
+            if value and (section is None or isinstance(section, OwnDriver)):
+                raise SkillWeaveError(
+                    f"{option} is for the shipped drivers, and {path} has none for the {name}. "
+                    "Leave it out."
+                )
+            if value:
+                content[name][key] = value
+        return validate(content, Hardware, source=f"{path} or on the command line")
 
     def task(self, given: str | None) -> str:
         """For commands that need no task of their own in the twin."""
@@ -52,15 +69,18 @@ class Backend:
 
     def _real(self, project: Project) -> list[NodeSpec]:
         hardware = self.hardware()
-        if hardware.hand.port is None or not hardware.arm.is_configured:
+        hardware.require_fit(project.robot)
+        for name in device_names(project.robot):
+            if not hardware.drivers[name].is_configured:
+                option, key = OPTIONS[name]
+                raise SkillWeaveError(
+                    f"The real backend needs the {name}'s {key}. Give {option}, or a --hardware "
+                    "file that has it."
+                )
+        if self.hardware_file is None and not project.robot.has_hand:
             raise SkillWeaveError(
-                "The real backend needs the arm's address and the hand's port. Give --arm-address "
-                "and --hand-port, or a --hardware file that has them."
-            )
-        if unknown := set(hardware.cameras) - set(project.robot.cameras):
-            raise SkillWeaveError(
-                f"The hardware file has the cameras {sorted(unknown)}. Name them as the robot file "
-                f"does: {list(project.robot.cameras)}."
+                "The default payload is a LEAP Hand's, and this robot has no hand. Give a "
+                "--hardware file with its own."
             )
         settings, module = hardware.model_dump_json(), "skillweave_hw.nodes.camera"
         cameras = [
@@ -75,13 +95,7 @@ class Backend:
         create_plant(Path(folder))
         # The report port is fixed, so each domain's emulator takes an address of its own.
         address = f"127.0.{current_domain()}.2"
-        # Whatever the hardware file says, a rehearsal reaches the emulators and nothing else.
-        hardware = self._hardware(
-            arm={"driver": "sdk", "address": address, "port": CONTROL_PORT},
-            hand={"port": f"{folder}/hand"},
-        )
-        if self.hardware_file is None:
-            hardware = hardware.model_copy(update={"speed_scale": 1.0})
+        hardware = self._rehearsal(project, address, hand_port=f"{folder}/hand")
         return [
             task_node(project, "twin", "skillweave_sim.nodes.plant", seed=seed, plant=folder),
             _emulator("xarm_emulator", "xarm", folder, address),
@@ -89,12 +103,16 @@ class Backend:
             _bridge(project, hardware, patience_s=EMULATOR_START_UP_S),
         ]
 
-    def _hardware(self, **changes: dict[str, object]) -> Hardware:
-        path = find_config("hardware", self.hardware_file or "default")
-        content = load_yaml(path, Hardware).model_dump()
-        for section, values in changes.items():
-            content[section] |= {key: value for key, value in values.items() if value}
-        return validate(content, Hardware, source=f"{path} or on the command line")
+    def _rehearsal(self, project: Project, arm_address: str, hand_port: str) -> Hardware:
+        """The real robot's settings, but whatever they say, only the emulators are reached."""
+        hardware, default = self.hardware(), Backend().hardware()
+        hardware.require_fit(project.robot)
+        arm = hardware.arm if isinstance(hardware.arm, XarmSettings) else default.arm
+        hand = hardware.hand if isinstance(hardware.hand, LeapSettings) else default.hand
+        content = hardware.model_copy(update={"arm": arm, "hand": hand}).model_dump()
+        content["arm"] |= {"driver": "sdk", "address": arm_address, "port": CONTROL_PORT}
+        content["hand"] |= {"port": hand_port}
+        return Hardware.model_validate(content)
 
 
 def _emulator(name: str, module: str, *arguments: str) -> NodeSpec:

@@ -16,7 +16,8 @@ class HandTrackerNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("hand_tracker")
         settings = Teleop.model_validate_json(self.setting("teleop", str)).fingers
-        self._camera = Camera(CameraSettings(device=str(settings.camera)), self.robot.rate_hz)
+        device = CameraSettings(device=str(settings.camera))
+        self._camera = Camera(device, self.robot.rate_hz, any_size=True)
         self._camera.read()  # a camera that is missing from the start is an error, not a wait
         self._tracker = HandTracker(settings)
         self._landmarks = self.create_publisher(PoseArray, names.HAND_LANDMARKS, 1)

@@ -1,10 +1,10 @@
-"""The real arm and hand on the graph."""
+"""The real robot on the graph."""
 
 import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
@@ -15,9 +15,9 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.ros.conversions import LIVE_MESSAGES
 from skillweave_core.ros.node import run_node
-from skillweave_hw.arm.driver import ArmReport
-from skillweave_hw.bridge import ARM_PERIOD, HAND_PERIOD, Bridge
-from skillweave_hw.devices import ArmDevice, HandDevice, make_arm, make_hand
+from skillweave_hw.bridge import Bridge
+from skillweave_hw.device import Device, device_names, make_device
+from skillweave_hw.drivers import Reading
 from skillweave_hw.gate import Command, Gate
 from skillweave_hw.hardware import DeviceError, Hardware
 from skillweave_hw.nodes.robot import RobotNode
@@ -29,23 +29,27 @@ class BridgeNode(RobotNode):
         super().__init__("bridge")
         sys.setswitchinterval(0.001)  # no other thread may keep the servo loop waiting for long
         hardware = Hardware.model_validate_json(self.setting("hardware", str))
+        hardware.require_fit(self.robot)
         topics = self.robot.topics
         self._states = self.create_publisher(JointState, topics.joint_states, 10)
         self._commands = self.create_publisher(JointState, topics.joint_commands, 10)
-        self._tool = self.create_publisher(PoseStamped, topics.tool_pose, 10)
-        self._kinematics = Kinematics(self.robot)
-        self._hand_home = np.array(self.robot.hand.home)
+        self._kinematics = Kinematics(self.robot) if self.robot.has_kinematics else None
+        if self._kinematics:
+            self._tool = self.create_publisher(PoseStamped, topics.tool_pose, 10)
         self._cycles = 0
         self._switches = ThreadPoolExecutor(max_workers=1)
 
-        arm = make_arm(hardware.arm, self._publish_arm)
-        hand = make_hand(self.robot.hand, hardware.hand)
-        self._bridge = self._connected(arm, hand, self.setting("patience_s", int))
-        self._bridge.gate.limiter.speed_scale = hardware.speed_scale
-        self._loops = {
-            "servo": RateLoop(ARM_PERIOD, self._cycle_arm),
-            "hand": RateLoop(HAND_PERIOD, self._cycle_hand),
-        }
+        with ExitStack() as stack:
+            devices = [
+                stack.enter_context(closing(make_device(name, self.robot, hardware)))
+                for name in device_names(self.robot)
+            ]
+            self._bridge = bridge = self._connected(devices, self.setting("patience_s", int))
+            self._open_devices = stack.pop_all()
+        bridge.gate.limiter.speed_scale = hardware.speed_scale
+        self._loops = {"servo": RateLoop(bridge.arm.period, self._cycle_arm)}
+        if bridge.hand:
+            self._loops["hand"] = RateLoop(bridge.hand.period, self._cycle_hand)
         for loop in self._loops.values():
             loop.start()
         self.offer_robot(hardware.poses)
@@ -71,32 +75,24 @@ class BridgeNode(RobotNode):
         work.result()
 
     def measurements(self) -> dict[str, float]:
-        return {
-            "arm_report_hz": self._bridge.arm.report_hz,
-            "hand_hottest_celsius": self._bridge.hand.hottest_celsius,
-            **{
-                f"{n}_{k}": v
-                for n, loop in self._loops.items()
-                for k, v in loop.statistics().items()
-            },
-        }
+        figures = [(name, loop.statistics()) for name, loop in self._loops.items()]
+        figures += [(device.name, {**device.latest.diagnostics}) for device in self._bridge.devices]
+        return {f"{name}_{key}": value for name, some in figures for key, value in some.items()}
 
     def close(self) -> None:
         self._switches.shutdown(wait=False, cancel_futures=True)
         self._bridge.close()
         for loop in self._loops.values():
             loop.finish()
-        self._bridge.arm.close()
-        self._bridge.hand.close()
+        self._open_devices.close()
 
-    def _connected(self, arm: ArmDevice, hand: HandDevice, patience_s: float) -> Bridge:
+    def _connected(self, devices: list[Device], patience_s: float) -> Bridge:
         deadline = time.monotonic() + patience_s
         while True:
             try:
-                return Bridge(self.robot, arm, hand)
+                return Bridge(self.robot, *devices)
             except DeviceError:
                 if time.monotonic() > deadline:
-                    arm.close()
                     raise
                 self.spin_once()
 
@@ -106,25 +102,28 @@ class BridgeNode(RobotNode):
                 "A loop of the bridge has crashed. Please report the error above."
             )
 
-    def _publish_arm(self, report: ArmReport) -> None:
-        message = LIVE_MESSAGES.joint_state(report.stamp, self.robot.arm.names, report.angles)
-        self._states.publish(message)
-        if self._tool.get_subscription_count():
-            tool = self._kinematics.tool_pose(np.concatenate([report.angles, self._hand_home]))
-            header = LIVE_MESSAGES.header(report.stamp, self.robot.base_link)
-            self._tool.publish(LIVE_MESSAGES.pose(header, tool))
-
     def _cycle_arm(self) -> None:
         now = self.now()
-        commands = self._bridge.cycle_arm(now)
+        commands, reading = self._bridge.cycle_arm(now)
         self._cycles += 1
         if self._cycles % 2:  # half the servo rate still has a sample near every image
             self._commands.publish(LIVE_MESSAGES.joint_state(now, self.robot.joint_names, commands))
+        if reading:
+            self._publish_state(self.robot.arm.names, reading)
+            self._publish_tool(reading)
 
     def _cycle_hand(self) -> None:
-        if (reading := self._bridge.cycle_hand()) is not None:
-            stamp, angles = reading
-            self._states.publish(LIVE_MESSAGES.joint_state(stamp, self.robot.hand.names, angles))
+        if reading := self._bridge.cycle_hand():
+            self._publish_state(self.robot.hand.names, reading)
+
+    def _publish_state(self, names: list[str], reading: Reading) -> None:
+        self._states.publish(LIVE_MESSAGES.joint_state(reading.stamp, names, reading.positions))
+
+    def _publish_tool(self, arm: Reading) -> None:
+        if self._kinematics and self._tool.get_subscription_count():
+            tool = self._kinematics.tool_pose(np.concatenate([arm.positions, self.robot.hand.home]))
+            header = LIVE_MESSAGES.header(arm.stamp, self.robot.base_link)
+            self._tool.publish(LIVE_MESSAGES.pose(header, tool))
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ from typing import Any
 
 from fastcrc import crc16
 
-from skillweave_hw.hand import registers
+from skillweave_hw.drivers.leap import registers
 from skillweave_sim.emulators.motor import Motor
 from skillweave_sim.emulators.plant import Fault, running_plant
 

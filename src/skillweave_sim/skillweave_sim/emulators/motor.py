@@ -2,14 +2,17 @@
 
 from typing import Any
 
-from skillweave_hw.hand import registers
-from skillweave_hw.hand.registers import Register
+from skillweave_hw.drivers.leap import registers
+from skillweave_hw.drivers.leap.registers import Register
 from skillweave_sim.emulators.plant import ARM_JOINTS, Fault
 
 FAULTY_ID = 6  # the motor that faults are injected into
 ACCESS_ERROR, ALERT = 7, 0x80
 OVERLOAD = 0x20
 CURRENT_LIMIT_MA = {registers.FULL_HAND_MODEL: 2352, registers.LITE_HAND_MODEL: 1750}
+# As shipped. Only the Lite hand's motors shut down on a bad voltage.
+SHUTDOWN_ON = {registers.FULL_HAND_MODEL: 0x34, registers.LITE_HAND_MODEL: 0x35}
+ERROR_OF_FAULT = {Fault.OVERLOAD: OVERLOAD, Fault.BAD_VOLTAGE: registers.BAD_VOLTAGE}
 
 
 class Motor:
@@ -23,6 +26,7 @@ class Motor:
         self._scene = plant["scene"]
         self[registers.MODEL], self[registers.CURRENT_LIMIT] = model, CURRENT_LIMIT_MA[model]
         self[registers.RETURN_DELAY], self[registers.OPERATING_MODE] = 250, 3
+        self[registers.SHUTDOWN] = SHUTDOWN_ON[model]
         self.reboot()
 
     def __getitem__(self, register: Register) -> int:
@@ -34,8 +38,8 @@ class Motor:
         self.table[register.address : register.address + register.size] = register.encode(value)
 
     @property
-    def fault(self) -> int:
-        return int(self._plant["fault"]) if self.id == FAULTY_ID else Fault.NONE
+    def fault(self) -> Fault:
+        return Fault(self._plant["fault"]) if self.id == FAULTY_ID else Fault.NONE
 
     @property
     def alert(self) -> int:
@@ -75,14 +79,14 @@ class Motor:
             fault == Fault.WRONG_HORN
         )
         self[registers.TEMPERATURE] = 67 if fault == Fault.HOT_MOTOR else 35
-        if fault == Fault.OVERLOAD:
-            self[registers.HARDWARE_ERROR] = OVERLOAD
+        if fault in ERROR_OF_FAULT:
+            self[registers.HARDWARE_ERROR] |= ERROR_OF_FAULT[fault]
             self._act()
         elif fault == Fault.POWER_DIP:
             self.reboot()
 
     def _act(self) -> None:
-        if self.alert:
+        if self[registers.HARDWARE_ERROR] & self[registers.SHUTDOWN]:
             self[registers.TORQUE] = 0
         is_capped = self[registers.OPERATING_MODE] == registers.CURRENT_CAPPED_POSITION
         current = self[registers.GOAL_CURRENT if is_capped else registers.CURRENT_LIMIT]

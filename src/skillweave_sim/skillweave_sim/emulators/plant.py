@@ -19,6 +19,8 @@ LAYOUT = np.dtype(
         # Written by the emulators.
         ("goals", "f8", ARM_JOINTS + HAND_JOINTS),
         ("is_teaching", "i8"),
+        ("payload", "f8", 4),  # kg, and its centre in mm
+        ("collision_sensitivity", "i8"),  # 0 at first, as other programs leave it
         ("hand_current_ma", "f8", HAND_JOINTS),
     ]
 )
@@ -37,6 +39,8 @@ class Fault(IntEnum):
     POWER_DIP = auto()
     WRONG_HORN = auto()
     FROZEN_CAMERA = auto()
+    SERVO_ERROR = auto()
+    BAD_VOLTAGE = auto()
 
 
 def create_plant(folder: Path) -> Any:

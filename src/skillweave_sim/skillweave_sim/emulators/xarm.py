@@ -19,7 +19,8 @@ from skillweave_sim.emulators.plant import Fault, running_plant
 from skillweave_sim.emulators.xarm_controller import XarmController
 
 CONTROL_PORT = 5020  # the real one, 502, needs privileges
-REPORT_PORT, REPORT_PERIOD_S, SLOW_REPORT_PERIOD_S = 30003, 0.01, 0.2
+FAST_REPORT_PORT, FAST_PERIOD_S = 30003, 0.01
+FULL_REPORT_PORT, SLOW_PERIOD_S = 30001, 0.2
 # Before firmware 2, the SDK polls the state and needs no feedback frames.
 VERSIONS = {7: b"7,7,XS1305,AC1304,v1.11.100", 6: b"6,6,XI1305,AC1304,v1.11.100"}
 ERROR_PENDING, NOT_READY, INVALID = 0x40, 0x10, 0x08
@@ -44,7 +45,10 @@ def answer(arm: XarmController, register: int, payload: bytes) -> bytes:
         17: lambda: None,
         19: lambda: arm.set_mode(payload[0]),
         29: lambda: arm.set_servo_angle_j(floats(7)),
-        36: lambda: arm.set_tcp_load(floats(4)[0]),
+        36: lambda: arm.set_tcp_load(floats(4)),
+        37: lambda: arm.set_collision_sensitivity(payload[0]),
+        # Without a payload, it asks for the commanded angles.
+        42: lambda: struct.pack("<7f", *(arm.measured if payload else arm.commanded)),
     }
     arm.notice_faults()
     if register not in operations:
@@ -53,11 +57,18 @@ def answer(arm: XarmController, register: int, payload: bytes) -> bytes:
     return bytes([ERROR_PENDING * bool(arm.error) | NOT_READY * (not arm.is_ready)]) + reply
 
 
-def report(arm: XarmController) -> bytes:
+def fast_report(arm: XarmController, size: int = 87) -> bytes:
     """The 100 Hz report. It has no room for errors, and here pose and torques are zero."""
     arm.notice_faults()
-    head = struct.pack(">IBH", 87, arm.mode << 4 | arm.state, 0)
-    return head + struct.pack("<20f", *arm.angles, *[0.0] * 13)
+    head = struct.pack(">IBH", size, arm.mode << 4 | arm.state, 0)
+    return head + struct.pack("<20f", *arm.commanded, *[0.0] * 13)
+
+
+def full_report(arm: XarmController) -> bytes:
+    """The 5 Hz report: the same, then brakes, motors, errors, tool offset and settings."""
+    head, motors = fast_report(arm, size=145), 0x7F * arm.is_enabled
+    settings = *arm.plant["payload"], arm.plant["collision_sensitivity"], 3
+    return head + struct.pack("<4B24x4f2B3f", motors, motors, arm.error, 0, *settings, 0, 0, -1)
 
 
 async def _serve_commands(
@@ -72,7 +83,11 @@ async def _serve_commands(
 
 
 async def _serve_reports(
-    arm: XarmController, _: asyncio.StreamReader, writer: asyncio.StreamWriter
+    report: Callable[[XarmController], bytes],
+    period_s: float,
+    arm: XarmController,
+    _: asyncio.StreamReader,
+    writer: asyncio.StreamWriter,
 ) -> None:
     clock = asyncio.get_running_loop().time
     due = clock()
@@ -80,9 +95,7 @@ async def _serve_reports(
         if arm.plant["fault"] != Fault.LINK_LOST:
             writer.write(report(arm))
             await writer.drain()
-        period = (
-            SLOW_REPORT_PERIOD_S if arm.plant["fault"] == Fault.SLOW_REPORTS else REPORT_PERIOD_S
-        )
+        period = SLOW_PERIOD_S if arm.plant["fault"] == Fault.SLOW_REPORTS else period_s
         due = max(due + period, clock() - 3 * period)
         await asyncio.sleep(due - clock())
 
@@ -95,7 +108,12 @@ async def _until_closed(
 
 
 async def serve(arm: XarmController, address: str) -> None:
-    for port, handler in ((REPORT_PORT, _serve_reports), (CONTROL_PORT, _serve_commands)):
+    handlers: dict[int, Callable[..., Awaitable[None]]] = {
+        FAST_REPORT_PORT: partial(_serve_reports, fast_report, FAST_PERIOD_S),
+        FULL_REPORT_PORT: partial(_serve_reports, full_report, SLOW_PERIOD_S),
+        CONTROL_PORT: _serve_commands,
+    }
+    for port, handler in handlers.items():
         await asyncio.start_server(partial(_until_closed, partial(handler, arm)), address, port)
     await asyncio.Event().wait()
 

@@ -8,8 +8,12 @@ from skillweave_sim.emulators.plant import ARM, Fault
 
 POSITION, SERVO, TEACH = 0, 1, 2
 IDLE, STOPPED, NOT_READY = 2, 4, 5
-ERROR_OF_FAULT = {Fault.EMERGENCY_STOP: 1, Fault.COLLISION: 31}
-SPEED_ERROR, TEACH_ERROR = 24, 37
+SERVO_ERROR, SPEED_ERROR, COLLISION_ERROR, TEACH_ERROR = 13, 24, 31, 37
+ERROR_OF_FAULT = {
+    Fault.EMERGENCY_STOP: 1,
+    Fault.SERVO_ERROR: SERVO_ERROR,
+    Fault.COLLISION: COLLISION_ERROR,
+}
 MAX_SERVO_STEP = 0.1  # rad; a jump that the real arm would take at full speed
 
 
@@ -19,7 +23,6 @@ class XarmController:
         self.axes = axes
         self.mode, self.state, self.error = POSITION, STOPPED, 0
         self.is_enabled = False
-        self.payload_kg = 0.0
         self._asked_mode = POSITION
 
     @property
@@ -27,15 +30,21 @@ class XarmController:
         return self.state == IDLE
 
     @property
-    def angles(self) -> list[float]:
+    def measured(self) -> list[float]:
         return list(self.plant["angles"][ARM])
 
+    @property
+    def commanded(self) -> list[float]:
+        return list(self.plant["goals"][ARM])
+
     def notice_faults(self) -> None:
-        if (error := ERROR_OF_FAULT.get(Fault(self.plant["fault"]))) and not self.error:
+        error = ERROR_OF_FAULT.get(Fault(self.plant["fault"]))
+        goes_unnoticed = error == COLLISION_ERROR and not self.plant["collision_sensitivity"]
+        if error and not self.error and not goes_unnoticed:
             self._fail(error)
 
     def motion_enable(self, on: bool) -> None:
-        self.is_enabled = on and not self.error
+        self.is_enabled = on and self.error in (0, SERVO_ERROR)
         self._halt(STOPPED)
 
     def set_mode(self, mode: int) -> None:
@@ -49,15 +58,20 @@ class XarmController:
         elif self.is_enabled and not self.error:
             self.mode, self.state = self._asked_mode, IDLE
             self.plant["is_teaching"] = self.mode == TEACH
-            if self.mode == TEACH and self.payload_kg == 0:
+            if self.mode == TEACH and self.plant["payload"][0] == 0:
                 self._fail(TEACH_ERROR)
 
-    def set_tcp_load(self, kilograms: float) -> None:
-        self.payload_kg = kilograms
+    def set_tcp_load(self, payload: list[float]) -> None:
+        self.plant["payload"] = payload
+        self._halt(NOT_READY)
+
+    def set_collision_sensitivity(self, level: int) -> None:
+        self.plant["collision_sensitivity"] = level
         self._halt(NOT_READY)
 
     def clean_error(self) -> None:
-        self.error = 0
+        if self.error != SERVO_ERROR or self.is_enabled:  # that one needs its motor on again
+            self.error = 0
         self.notice_faults()
 
     def set_servo_angle_j(self, angles: list[float]) -> None:

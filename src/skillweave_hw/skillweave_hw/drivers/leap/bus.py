@@ -15,8 +15,8 @@ from dynamixel_sdk import (
     PortHandler,
 )
 
-from skillweave_hw.hand.registers import TORQUE, Register
-from skillweave_hw.hardware import DeviceError
+from skillweave_hw.drivers import DeviceError
+from skillweave_hw.drivers.leap.registers import TORQUE, Register
 
 BAUD = 4_000_000
 EEPROM_WRITE_S = 0.05

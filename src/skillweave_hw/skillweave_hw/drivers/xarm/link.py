@@ -1,37 +1,43 @@
-"""What `Arm` needs of a driver."""
+"""What `Xarm` needs of a way to reach the control box."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 from skillweave_core.arrays import Floats
+from skillweave_hw.drivers import Reading
 
-# An arm that misses its commands for longer has stopped dead, and must not simply carry on.
-SERVO_TIMEOUT_S = 0.15
 TIMED_OUT = 3
+STALLED = "The link to the arm is lost, or stalled. Connect it by its own cable."
 
 
 @dataclass(frozen=True)
-class ArmReport:
-    """`stamp` is in seconds on this computer's clock, and `angles` are in radians."""
+class Report:
+    """What the control box sends at 100 Hz. `stamp` is in seconds on this computer's clock.
+
+    Its angles, in radians, are those that the joints are `commanded` to, and not where they are.
+    """
 
     stamp: float
-    angles: Floats
+    commanded: Floats
     state: int
     mode: int
     queued: int
 
 
-class ArmDriver(Protocol):
+class Link(Protocol):
     """The calls have the vendor's names, and return its codes. Lengths are in millimetres."""
 
-    # How to get reports at 100 Hz through this driver.
+    # How to get reports at 100 Hz through this link.
     rate_remedy: str
 
-    def connect(self, on_report: Callable[[ArmReport], None]) -> None:
+    def connect(self, on_report: Callable[[Report], None]) -> None:
         """Connect, unless connected already, or raise a DeviceError."""
 
     def close(self) -> None: ...
+
+    def measure(self) -> Reading | None:
+        """The encoders' angles, unless there are no new ones."""
 
     def errors(self) -> tuple[int, int]:
         """The controller's error and warning numbers, asked for now."""
@@ -47,5 +53,7 @@ class ArmDriver(Protocol):
     def set_state(self, state: int) -> int: ...
 
     def set_tcp_load(self, kilograms: float, centre: list[float]) -> int: ...
+
+    def set_collision_sensitivity(self, level: int) -> int: ...
 
     def set_servo_angle_j(self, angles: list[float]) -> int: ...

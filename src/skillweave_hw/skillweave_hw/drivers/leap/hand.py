@@ -7,11 +7,11 @@ from contextlib import suppress
 import numpy as np
 
 from skillweave_core.arrays import Floats
-from skillweave_core.robot import Hand
-from skillweave_hw.devices import HandDevice
-from skillweave_hw.hand import registers
-from skillweave_hw.hand.bus import Bus
-from skillweave_hw.hardware import DeviceError, HandSettings
+from skillweave_core.robot import JointGroup
+from skillweave_hw.drivers import DeviceError, Driver, Reading
+from skillweave_hw.drivers.leap import registers
+from skillweave_hw.drivers.leap.bus import Bus
+from skillweave_hw.hardware import LeapSettings
 
 ADVISED_CURRENT_MA = {registers.FULL_HAND_MODEL: 550, registers.LITE_HAND_MODEL: 300}
 P_GAIN, D_GAIN = 600, 200
@@ -19,14 +19,16 @@ SIDEWAYS_MOTORS, SIDEWAYS_GAIN_SHARE = (0, 4, 8), 0.75
 HORN_MARGIN = 0.3  # rad beyond a joint's range; a wrongly mounted horn is off by a quarter turn
 HOT_CELSIUS = 65  # motors shut down, and let go, at 70
 REBOOT_S = 0.5
-POWER_UP_ATTEMPTS = 3
+ATTEMPTS = 3  # one bad packet is no fault
+IDLE_ATTEMPTS = 60  # about a second; while nothing commands the hand, a hiccup does no harm
+HEALTH_CYCLES = 8
 MIN_READ_HZ = 100  # a cycle at 60 Hz also writes, and polls the motors' health
 
 
-class LeapHand(HandDevice):
+class LeapHand(Driver):
     """The bus addresses the motors in joint order, so nothing else needs to permute them."""
 
-    def __init__(self, hand: Hand, settings: HandSettings) -> None:
+    def __init__(self, hand: JointGroup, settings: LeapSettings) -> None:
         if settings.port is None:
             raise DeviceError(
                 "The hand has no port. Give its /dev/serial/by-id path with --hand-port."
@@ -39,46 +41,86 @@ class LeapHand(HandDevice):
         self._settings = settings
         self._ranges = np.array([settings.travel.get(j.name, j.range) for j in hand.joints]).T
         self._bus = Bus(settings.port, settings.motor_ids)
-        self.hottest_celsius = 0
+        self._is_enabled = False
+        self._hottest_celsius = self._sound_reads = self._failed_reads = 0
 
-    def connect(self) -> Floats:
-        """Open the port, change nothing, and return the angles."""
+    def connect(self) -> None:
         self._bus.open()
-        return self.read()
+        self._angles()
 
     def close(self) -> None:
-        """The motors keep their goals, so that nothing held is dropped."""
         self._bus.close()
 
-    def read(self) -> Floats:
-        return _radians(self._bus.read(registers.PRESENT_POSITION))
+    def read(self) -> Reading | None:
+        reading = None
+        try:
+            asked, angles = time.time(), self._angles()
+            stamp = (asked + time.time()) / 2
+            reading = Reading(angles, stamp, {"hottest_celsius": self._hottest_celsius})
+            # A check that fails is repeated at the next read, to tell a fault from a bad packet.
+            if self._sound_reads % HEALTH_CYCLES == 0:
+                self._require_healthy()
+            elif self._sound_reads % HEALTH_CYCLES == HEALTH_CYCLES // 2 and self._is_enabled:
+                self._require_powered()
+        except DeviceError:
+            self._failed_reads += 1
+            if self._failed_reads >= (ATTEMPTS if self._is_enabled else IDLE_ATTEMPTS):
+                self._failed_reads = 0
+                raise
+        else:
+            self._sound_reads, self._failed_reads = self._sound_reads + 1, 0
+        return reading
 
-    def write(self, goals: Floats) -> None:
-        if not np.isfinite(goals).all():
-            raise DeviceError("A command for the hand was not finite, and was withheld.")
+    def write(self, targets: Floats) -> None:
         # In this operating mode the motors ignore their own position limits.
-        safe = np.clip(goals, self._ranges[0] - HORN_MARGIN, self._ranges[1] + HORN_MARGIN)
+        safe = np.clip(targets, self._ranges[0] - HORN_MARGIN, self._ranges[1] + HORN_MARGIN)
         ticks = np.rint(safe / registers.RADIANS_PER_TICK).astype(int) + registers.FLAT_HAND_TICKS
         self._bus.write(registers.GOAL_POSITION, dict(zip(self._bus.ids, ticks, strict=True)))
 
-    def power_up(self) -> Floats:
+    def enable(self) -> Floats:
         """Turn on each motor that is off, where it stands, and return all the goals.
 
         Motors that are already holding keep their goals, and so their grip.
         """
-        for _ in range(POWER_UP_ATTEMPTS - 1):
-            with suppress(DeviceError):  # one bad packet in some twenty reads is no fault
+        self._is_enabled, self._failed_reads = True, 0
+        for _ in range(ATTEMPTS - 1):
+            with suppress(DeviceError):
                 return self._power_up()
         return self._power_up()
 
-    def power_down(self) -> None:
+    def halt(self) -> None:
+        """The motors keep their goals, so that nothing held is dropped."""
+        self._is_enabled = False
+
+    def release(self) -> None:
         self._bus.write_checked(registers.TORQUE, dict.fromkeys(self._bus.ids, 0))
+
+    def recover(self) -> None:
+        """Reopen the port, and reboot the motors that have shut down. Nothing else clears them."""
+        self._bus.open()
+        errors = self._bus.read(registers.HARDWARE_ERROR)
+        for motor, bits in zip(self._bus.ids, errors, strict=True):
+            if bits:
+                self._bus.reboot(motor)
+        time.sleep(REBOOT_S * any(errors))
+        self._require_healthy()
+
+    def examine(self) -> str:
+        self._require_healthy()
+        self._require_horns_in_place()
+        cap = max(self._currents().values())
+        rate = 1 / np.median(timeit.repeat(self._angles, number=1, repeat=30))
+        if rate < MIN_READ_HZ and not self._answers_late():
+            raise DeviceError(
+                f"It reads at only {rate:.0f} Hz. Install the udev rules, and use no USB hub."
+            )
+        return f"all motors answer; the current cap will be {cap} mA"
 
     def _power_up(self) -> Floats:
         bus = self._bus
-        self.require_healthy()
-        self.require_horns_in_place()
-        currents = self.currents()
+        self._require_healthy()
+        self._require_horns_in_place()
+        currents = self._currents()
         states = zip(
             bus.ids, bus.read(registers.TORQUE), bus.read(registers.OPERATING_MODE), strict=True
         )
@@ -102,26 +144,19 @@ class LeapHand(HandDevice):
         bus.write_checked(registers.TORQUE, dict.fromkeys(idle, 1))
         return _radians(bus.read(registers.GOAL_POSITION))
 
-    def examine(self) -> str:
-        self.require_healthy()
-        self.require_horns_in_place()
-        cap = max(self.currents().values())
-        rate = 1 / np.median(timeit.repeat(self.read, number=1, repeat=30))
-        if rate < MIN_READ_HZ and not self.answers_late():
-            raise DeviceError(
-                f"It reads at only {rate:.0f} Hz. Install the udev rules, and use no USB hub."
-            )
-        return f"all motors answer, at {rate:.0f} Hz; the current cap will be {cap} mA"
-
-    def require_healthy(self) -> None:
+    def _require_healthy(self) -> None:
         """Group reads drop the error byte, so an overloaded motor looks well unless asked."""
         for motor, bits in zip(
             self._bus.ids, self._bus.read(registers.HARDWARE_ERROR), strict=True
         ):
-            if bits == registers.BAD_VOLTAGE:  # by default, this alone leaves the torque on
+            if bits == registers.BAD_VOLTAGE:
+                # As they are shipped, a Lite hand's motors shut down on this, and others hold on.
+                is_holding = self._bus.read(registers.TORQUE)[self._bus.ids.index(motor)]
+                grip = (
+                    "Take what it holds, since a reset lets go" if is_holding else "It has let go"
+                )
                 raise DeviceError(
-                    f"Hand motor {motor} had a bad supply voltage. Check the 5 V supply, and take "
-                    "what the hand holds, since a reset lets go."
+                    f"Hand motor {motor} had a bad supply voltage. {grip}. Check the 5 V supply."
                 )
             if bits:
                 causes = [words for bit, words in registers.HARDWARE_ERRORS.items() if bits & bit]
@@ -130,23 +165,23 @@ class LeapHand(HandDevice):
                     "Free the finger, let it cool, and consider a lower current_ma."
                 )
         temperatures = self._bus.read(registers.TEMPERATURE)
-        self.hottest_celsius = max(temperatures)
-        if self.hottest_celsius >= HOT_CELSIUS:
-            motor = self._bus.ids[temperatures.index(self.hottest_celsius)]
+        self._hottest_celsius = max(temperatures)
+        if self._hottest_celsius >= HOT_CELSIUS:
+            motor = self._bus.ids[temperatures.index(self._hottest_celsius)]
             raise DeviceError(
-                f"Hand motor {motor} is at {self.hottest_celsius} °C. Take what it holds, run "
+                f"Hand motor {motor} is at {self._hottest_celsius} °C. Take what it holds, run "
                 "`skillweave robot release`, and let it cool."
             )
 
-    def require_powered(self) -> None:
+    def _require_powered(self) -> None:
         """A dip in the supply restarts a motor with its torque off, and leaves no error."""
         for motor, is_on in zip(self._bus.ids, self._bus.read(registers.TORQUE), strict=True):
             if not is_on:
-                self.require_healthy()
+                self._require_healthy()
                 raise DeviceError(f"Hand motor {motor} lost its torque. Check the 5 V supply.")
 
-    def require_horns_in_place(self) -> None:
-        angles = self.read()
+    def _require_horns_in_place(self) -> None:
+        angles = self._angles()
         beyond = np.abs(angles - angles.clip(*self._ranges))
         if beyond.max() > HORN_MARGIN:
             joint = int(beyond.argmax())
@@ -155,21 +190,14 @@ class LeapHand(HandDevice):
                 f"{np.degrees(angles[joint]):.0f}°, outside its range. Mount its horn again."
             )
 
-    def recover(self) -> None:
-        """Reopen the port, and reboot the motors that have shut down. Nothing else clears them."""
-        self._bus.open()
-        errors = self._bus.read(registers.HARDWARE_ERROR)
-        for motor, bits in zip(self._bus.ids, errors, strict=True):
-            if bits:
-                self._bus.reboot(motor)
-        time.sleep(REBOOT_S * any(errors))
-        self.require_healthy()
+    def _angles(self) -> Floats:
+        return _radians(self._bus.read(registers.PRESENT_POSITION))
 
-    def answers_late(self) -> bool:
-        """Whether some motor still has a return delay, which `power_up` removes for good."""
+    def _answers_late(self) -> bool:
+        """Whether some motor still has a return delay, which `enable` removes for good."""
         return any(self._bus.read(registers.RETURN_DELAY))
 
-    def currents(self) -> dict[int, int]:
+    def _currents(self) -> dict[int, int]:
         """Each motor's current cap in mA, by ID."""
         currents = {}
         for motor, model in zip(self._bus.ids, self._bus.read(registers.MODEL), strict=True):

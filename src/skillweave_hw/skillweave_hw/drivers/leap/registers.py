@@ -26,6 +26,7 @@ MODEL = Register(0, 2)
 RETURN_DELAY = Register(9, 1)
 OPERATING_MODE = Register(11, 1)
 CURRENT_LIMIT = Register(38, 2)
+SHUTDOWN = Register(63, 1)  # the hardware errors that switch the torque off
 TORQUE = Register(64, 1)
 HARDWARE_ERROR = Register(70, 1)
 D_GAIN, I_GAIN, P_GAIN = Register(80, 2), Register(82, 2), Register(84, 2)

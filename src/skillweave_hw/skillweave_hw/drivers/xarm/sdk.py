@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from skillweave_hw.arm.arm import Arm
-from skillweave_hw.arm.driver import SERVO_TIMEOUT_S, ArmReport
-from skillweave_hw.devices import ArmDevice
-from skillweave_hw.hardware import ArmSettings, DeviceError
+from skillweave_core.robot import JointGroup
+from skillweave_hw.drivers import DeviceError, Reading
+from skillweave_hw.drivers.driver import COMMAND_TIMEOUT_S
+from skillweave_hw.drivers.xarm.arm import Xarm
+from skillweave_hw.drivers.xarm.link import STALLED, Report
+from skillweave_hw.hardware import XarmSettings
 
 with contextlib.redirect_stdout(io.StringIO()):  # it prints its version
     from xarm.core.config.x_config import XCONF
@@ -21,25 +23,26 @@ with contextlib.redirect_stdout(io.StringIO()):  # it prints its version
     from xarm.wrapper import XArmAPI
 
 REPLY_TIMEOUT_S, ENABLE_TIMEOUT_S = 0.5, 5.0
+MIN_FIRMWARE = (1, 10, 0)  # older ones give no measured angles
 
 
-def sdk_arm(settings: ArmSettings, on_report: Callable[[ArmReport], None]) -> ArmDevice:
-    return Arm(SdkDriver(settings), settings, on_report)
+def sdk_xarm(group: JointGroup, settings: XarmSettings) -> Xarm:
+    return Xarm(SdkLink(settings), settings)
 
 
-class SdkDriver:
+class SdkLink:
     rate_remedy = "Connect the control box to this computer by its own cable."
 
-    def __init__(self, settings: ArmSettings) -> None:
+    def __init__(self, settings: XarmSettings) -> None:
         if settings.address is None:
             raise DeviceError("The arm has no address. Give its control box's with --arm-address.")
         self._settings = settings
         self._api: Any = None
-        # Every code is put into words by `Arm`, and the SDK would repeat itself at 100 Hz.
+        # Every code is put into words by `Xarm`, and the SDK would repeat itself at 100 Hz.
         for log in (logger, origin_logger):
             log.setLevel(logging.CRITICAL)
 
-    def connect(self, on_report: Callable[[ArmReport], None]) -> None:
+    def connect(self, on_report: Callable[[Report], None]) -> None:
         if self._api is not None and self._api.connected:
             return
         self.close()
@@ -58,18 +61,30 @@ class SdkDriver:
         finally:
             socket.setdefaulttimeout(timeout)  # connecting changes it for the whole process
         api.set_timeout(REPLY_TIMEOUT_S)
+        if tuple(api.version_number) < MIN_FIRMWARE:
+            self.close()
+            raise DeviceError(
+                "The arm's firmware is older than 1.10. Update it in UFACTORY Studio."
+            )
 
         def report(content: dict[str, Any]) -> None:
             # While one of these errors is on record, the SDK repeats its last angles.
             if not 0 < api.error_code <= 17:
                 angles = np.array(content["joints"][: api.axis])  # it pads them to seven
-                on_report(ArmReport(time.time(), angles, api.state, api.mode, api.cmd_num))
+                on_report(Report(time.time(), angles, api.state, api.mode, api.cmd_num))
 
         api.register_report_location_callback(report, report_cartesian=False)
 
     def close(self) -> None:
         if self._api is not None:
             self._api.disconnect()
+
+    def measure(self) -> Reading:
+        asked = time.time()
+        code, states = self._within(COMMAND_TIMEOUT_S, self._api.get_joint_states, num=1)
+        if code != 0:
+            raise DeviceError(STALLED)
+        return Reading(np.array(states[0][: self._api.axis]), (asked + time.time()) / 2)
 
     def errors(self) -> tuple[int, int]:
         code, numbers = self._api.get_err_warn_code()  # a sentence, when not connected
@@ -84,7 +99,7 @@ class SdkDriver:
         return int(self._api.clean_warn())
 
     def motion_enable(self) -> int:
-        return self._within(ENABLE_TIMEOUT_S, self._api.motion_enable, True)
+        return int(self._within(ENABLE_TIMEOUT_S, self._api.motion_enable, enable=True))
 
     def set_mode(self, mode: int) -> int:
         return int(self._api.set_mode(mode))
@@ -95,12 +110,15 @@ class SdkDriver:
     def set_tcp_load(self, kilograms: float, centre: list[float]) -> int:
         return int(self._api.set_tcp_load(kilograms, centre, wait=False))
 
-    def set_servo_angle_j(self, angles: list[float]) -> int:
-        return self._within(SERVO_TIMEOUT_S, self._api.set_servo_angle_j, angles)
+    def set_collision_sensitivity(self, level: int) -> int:
+        return int(self._api.set_collision_sensitivity(level))
 
-    def _within(self, timeout_s: float, call: Callable[[Any], int], argument: Any) -> int:
+    def set_servo_angle_j(self, angles: list[float]) -> int:
+        return int(self._within(COMMAND_TIMEOUT_S, self._api.set_servo_angle_j, angles=angles))
+
+    def _within(self, timeout_s: float, call: Callable[..., Any], **arguments: Any) -> Any:
         self._api.set_timeout(timeout_s)
         try:
-            return call(argument)
+            return call(**arguments)
         finally:
             self._api.set_timeout(REPLY_TIMEOUT_S)

@@ -1,1 +1,0 @@
-"""The xArm: what to do with it, and two thin drivers that do it."""

@@ -1,0 +1,1 @@
+"""The xArm: one driver in `arm.py`, over the vendor's SDK or over xarm_ros2."""
