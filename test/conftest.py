@@ -14,12 +14,26 @@ from skillweave_core.robot import Robot
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.scenes import scene_for
 from skillweave_sim.twin import Twin
+from stalls import stalls
 
 # Away from the domain in which somebody's robot may be running.
 os.environ["ROS_DOMAIN_ID"] = str(60 + os.getpid() % 40)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup():
+    stalls.forget()
+    with stalls.explaining_failure():
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    with stalls.explaining_failure():
+        return (yield)
 
 
 @pytest.fixture(scope="session")
@@ -70,9 +84,14 @@ def skillweave():
 
     def run(*arguments, succeeds=True, **environment):
         command = [sys.executable, "-m", "skillweave", *map(str, arguments)]
-        result = subprocess.run(
-            command, capture_output=True, text=True, timeout=400, env=os.environ | environment
-        )
+        try:
+            result = subprocess.run(
+                command, capture_output=True, text=True, timeout=400, env=os.environ | environment
+            )
+        except subprocess.TimeoutExpired as waiting:  # a stopped robot waits for a person
+            stalls.note((waiting.stderr or b"").decode())
+            raise
+        stalls.note(result.stdout + result.stderr)
         assert (result.returncode == 0) == succeeds, result.stdout + result.stderr
         assert "Traceback" not in result.stderr, result.stderr
         return result
@@ -92,6 +111,7 @@ def isolated():
         result = subprocess.run(
             [*command, *map(str, arguments)], capture_output=True, text=True, timeout=400
         )
+        stalls.note(result.stdout + result.stderr)
         assert result.returncode == 0, result.stdout + result.stderr[-6000:]
 
     return run

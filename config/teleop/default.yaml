@@ -10,7 +10,9 @@ wrist:
   clutch_button: 0
   speed: 0.15      # m/s at full deflection
   turn_speed: 0.6  # rad/s
-  heading: 0       # rad; the way you face, from the robot's x axis. Facing the robot is 3.1416.
+  # The way you face, in rad from the robot's x axis. Facing the robot is 3.1416. null is 0 on a real
+  # robot, and 3.1416 in the twin, whose camera faces the robot.
+  heading: null
 
 fingers:
   camera: null     # one that sees your hand, not mirrored: /dev/v4l/by-id/...

@@ -20,7 +20,7 @@ from paths import DATA, SUPPORT
 from skillweave.graph.backends import Backend
 from skillweave.graph.description import Devices, collection_graph
 from skillweave.labelling import Labeller
-from skillweave.project import Project, load_preset
+from skillweave.project import Project, find_config, load_preset
 from skillweave_collect.teleop.retargeting import Calibration, human_angles
 from skillweave_core.episode import read_frames
 from skillweave_core.frames import FrameAssembler
@@ -48,7 +48,13 @@ def new_project(folder, subtask, modality):
 
 
 def graph(project, devices):
-    return collection_graph(project, Backend("emulated"), project.subtasks(None), None, devices, 2)
+    backend = Backend("emulated", str(DATA / "full_speed.yaml"))
+    teleop = project.task_file.with_name("teleop.yaml")
+    teleop.write_text(
+        find_config("teleop", "default").read_text().replace("heading: null", "heading: 0")
+    )
+    devices = replace(devices, teleop_file=str(teleop))
+    return collection_graph(project, backend, project.subtasks(None), None, devices, 2)
 
 
 @contextmanager

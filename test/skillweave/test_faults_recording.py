@@ -1,11 +1,13 @@
 """No fault in mid-take costs a saved episode or passes a bad one, and the next take works."""
 
+import numpy as np
 import pytest
 from skillweave_msgs.msg import RobotStatus
 
 from faults import Saboteur
 from graph_client import client_of
 from sittings import Sitting, sitting_graph
+from skillweave_hw.stop_line import stop_robot
 
 pytestmark = pytest.mark.realtime
 
@@ -55,11 +57,31 @@ def test_a_killed_recorder_recovers_its_take(graph):
 def test_without_teleoperation_the_robot_holds(graph, how):
     sitting, saboteur = graph
     sitting.begin()
-    with saboteur.frozen("scene_setter"):  # which would set a new scene
-        with getattr(saboteur, how)("teleop"):
-            sitting.client.assert_holds(after_ticks=8)
-        assert "source fell silent" in sitting.client.cause_of_stop()
-        sitting.client.assert_holds(after_ticks=0)
+    with getattr(saboteur, how)("teleop"):
+        sitting.client.assert_holds(after_ticks=8)
+    assert "source fell silent" in sitting.client.cause_of_stop()
+    sitting.client.assert_holds(after_ticks=0)
+
+
+def test_a_stop_holds_until_a_person_ends_it_and_a_key_held_through_it_drives_nothing(graph):
+    sitting, client = graph[0], graph[0].client
+    sitting.begin()
+    assert stop_robot(timeout_s=10)
+    client.cause_of_stop()
+    for command, state in ((None, RobotStatus.STOPPED), ("reset", RobotStatus.DISABLED)):
+        if command:
+            client.command(command)
+        sitting.jog(0.3)
+        client.commands.clear()
+        sitting.jog(0.8)
+        assert client.status.state == state and not np.ptp(client.commands, axis=0).any()
+    client.command("enable")
+    for state in (RobotStatus.SETTING_SCENE, RobotStatus.ENABLED):
+        client.until(lambda state=state: sitting.jog(0.04) or client.status.state == state)
+        assert client.status.cause == ""
+    client.commands.clear()
+    sitting.jog(0.5)
+    assert not np.ptp(client.commands, axis=0).any()
 
 
 def test_a_take_needs_no_console_or_scene_setter(graph):
@@ -68,7 +90,5 @@ def test_a_take_needs_no_console_or_scene_setter(graph):
     with saboteur.killed("console"), saboteur.killed("scene_setter"):
         sitting.jog(0.3)
         assert sitting.save().code == 0
-        sitting.client.command("stop")
-        sitting.client.cause_of_stop()
     # The new scene setter sets a scene, which would end a take that began just then.
-    sitting.client.until(lambda: sitting.client.status.state == RobotStatus.ENABLED)
+    sitting.client.until(lambda: sitting.client.status.state == RobotStatus.SETTING_SCENE)

@@ -23,8 +23,8 @@ from skillweave_hw.gate import State
 
 
 class Sitting:
-    def __init__(self, project, root, **options):
-        self.robot, self.folder, self.elapsed = project.robot, TaskFolder(root), 0
+    def __init__(self, project, root, robot=None, **options):
+        self.robot, self.folder, self.elapsed = robot or project.robot, TaskFolder(root), 0
         subtasks = project.subtasks(["reach", "place"])
         self.recorder = Recorder(self.robot, subtasks, self.folder, **options)
         self.recorder.heed(State.ENABLED, "")
@@ -159,6 +159,28 @@ def test_a_stop_ends_the_take_and_blocks_the_next(sitting):
     assert "A collision." in sitting.folder.reason_excluded(kept) and sitting.frames(kept) == 36
     with pytest.raises(SkillWeaveError, match="stopped, not enabled"):
         sitting.do("start")
+
+
+def test_a_pedal_that_bounces_on_saving_starts_no_take(sitting):
+    sitting.do("start_or_save", 1, "start_or_save", 0.1, "start_or_save")
+    assert not sitting.recorder.is_recording and "Saved" in sitting.recorder.message
+
+
+@pytest.mark.parametrize("steps", [(0.1,), ("save",)])
+def test_a_take_during_which_the_scene_was_set_never_trains(sitting, steps):
+    sitting.do("start", 1)
+    for state in (State.SETTING_SCENE, State.ENABLED):  # between two looks of `supervise`
+        sitting.recorder.heed(state, "")
+    with sitting.recorder.telling_of_failure():
+        sitting.do(*steps)
+    assert (sitting.numbers(), sitting.numbers("excluded")) == ([], [0])
+    assert "scene" in sitting.recorder.message
+
+
+def test_a_robot_without_hand_or_kinematics_is_recorded(project, gantry, tmp_path):
+    sitting = Sitting(project, tmp_path, gantry)
+    sitting.do("start", 1, "save")
+    assert sitting.numbers() == [0] and sitting.frames(sitting.folder.episode("reach", 0)) >= 10
 
 
 def test_a_nearly_full_disk_ends_the_take_while_it_can_be_closed(sitting, monkeypatch):

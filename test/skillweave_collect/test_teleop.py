@@ -3,7 +3,6 @@
 import time
 from collections import deque
 from ctypes.util import find_library
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fake_devices import button_report, cap_report, enumeration, landmarks
-from skillweave.console import terminal
 from skillweave.graph.backends import Backend
 from skillweave.graph.description import Devices
 from skillweave.project import find_config
@@ -22,10 +20,12 @@ from skillweave_collect.teleop.spacemouse import SpaceMouse
 from skillweave_collect.teleop.wrist import WristMover
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.kinematics import Kinematics
+from skillweave_core.robot import NO_HAND
 from skillweave_hw.gate import Gate, State
 
-SETTINGS = Devices(wrist="SpaceMouse", hand_camera="camera").settings(Backend())
+SETTINGS = Devices(wrist="SpaceMouse", hand_camera="camera").settings(Backend("real"))
 FORWARD, DOWN, CENTRED = [1, 0, 0, 0, 0, 0], [0, 0, -1, 0, 0, 0], [0] * 6
+UP_KEY, NO_KEY = [0, 0, 1, 0, 0, 0, 0], [0] * 7
 
 
 class Desk:
@@ -35,11 +35,11 @@ class Desk:
         self.robot, self.now, self.kinematics = robot, 0.0, Kinematics(robot)
         self.retargeter = Retargeter(robot.hand, SETTINGS.fingers, folder / "hand.json")
         self.operator = Teleoperator(robot, SETTINGS, self.retargeter, takes_over)
-        self.gate = Gate(robot, robot.home, robot.period / 3)
+        self.gate = Gate(robot, robot.home, 1 / 90)
         self.gate.switch(State.ENABLED, robot.home)
         self.run(0.1)
 
-    def run(self, seconds, axes=CENTRED, button=0, hand=None):
+    def run(self, seconds, axes=CENTRED, button=0, hand=None, jog=None):
         """The commands at each tick. Without `axes`, the device is silent."""
         commands = []
         for _ in range(round(seconds * 30)):
@@ -47,12 +47,14 @@ class Desk:
             self.operator.hear_commands(self.gate.limiter.position, self.now)
             if axes is not None:
                 self.operator.hear_joy(axes, [button], self.now)
+            if jog is not None:
+                self.operator.hear_jog(jog, self.now)
             if hand is not None:
                 self.retargeter.hear(hand, self.now)
             if (targets := self.operator.step(self.now)) is not None:
                 self.gate.submit(targets, self.now)
             for _ in range(3):
-                self.now += self.robot.period / 3
+                self.now += 1 / 90
                 self.gate.step(self.now)
             commands.append(self.gate.limiter.position)
         return np.array(commands)
@@ -204,39 +206,13 @@ def test_a_spacemouse_gives_its_newest_report_in_the_robots_frame(monkeypatch):
     assert device.read()[0][2] == -1
 
 
-def test_the_terminal_takes_a_held_pedal_once_and_never_drops_a_stop(monkeypatch):
-    typing = [(0, " "), (0.5, " "), (0.53, " "), (0.56, "  "), (2, "D"), (2.4, "d")]
-    typing += [(3, "\x1b\x1b\x1b[6~u"), (4, "")]
-    clock = SimpleNamespace(now=0.0)
-
-    def read(*_):
-        clock.now, text = typing.pop(0)
-        return text.encode()
-
-    def select(*arguments):
-        return (typing[0][0] < clock.now + arguments[3],)
-
-    monkeypatch.setattr(terminal, "os", SimpleNamespace(read=read))
-    monkeypatch.setattr(terminal, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    monkeypatch.setattr(terminal, "select", SimpleNamespace(select=select))
-    assert list(terminal.pressed_keys(0)) == [
-        "space",
-        "d",
-        "d",
-        "escape",
-        "escape",
-        "pagedown",
-        "u",
-    ]
-
-
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
         ("stop: escape", "stop: q", "must include escape"),
         ("take: space", "take: spcae", "is no key"),
         ("take: space", "take: [space, W]", "w repeats"),
-        ("heading: 0", "heading: 180", "wrist.heading"),
+        ("heading: null", "heading: 180", "wrist.heading"),
     ],
 )
 def test_slips_in_the_teleoperation_file_are_refused(tmp_path, old, new, cause):
@@ -270,3 +246,38 @@ def test_beside_a_task_the_robot_is_the_operators_only_while_it_says_that_it_is_
     assert jog_moves_it()
     desk.run(0.5)
     assert not jog_moves_it()
+
+
+def test_a_key_from_just_before_the_pause_does_not_drive_after_it(robot, tmp_path):
+    desk = Desk(robot, tmp_path, takes_over=True)
+    desk.run(0.2, jog=UP_KEY)
+    desk.operator.hear_task(True, desk.now)
+    assert (desk.run(0.5) == robot.home).all()
+
+
+def test_a_key_held_through_a_stop_drives_only_when_pressed_again(desk):
+    desk.run(0.3, jog=UP_KEY)
+    desk.gate.stop("Stop.")
+    desk.run(0.3, jog=UP_KEY)
+    desk.gate.reset()
+    desk.gate.switch(State.ENABLED, desk.gate.limiter.position)
+    assert not np.ptp(desk.run(2, jog=UP_KEY), axis=0).any()
+    assert "press it again" in desk.operator.advice(desk.now)
+    desk.run(0.1, jog=NO_KEY)
+    assert np.ptp(desk.run(0.3, jog=UP_KEY), axis=0).max() > 0.02
+
+
+@pytest.mark.parametrize("rate_hz", [2, 100])
+def test_an_arm_without_a_hand_is_driven_at_the_same_speed_at_any_rate(robot, tmp_path, rate_hz):
+    arm = robot.model_copy(update={"hand": NO_HAND, "rate_hz": rate_hz})
+    Devices().settings(Backend()).require_fit(arm)
+    desk = Desk(arm, tmp_path)
+    start = desk.points()
+    desk.run(1, jog=[0, 0, 1, 0, 0, 0, 1])
+    desk.run(0.5, jog=NO_KEY)
+    np.testing.assert_allclose(desk.points() - start, [(0, 0, 0.15)], atol=0.003)
+
+
+def test_teleoperation_says_that_it_needs_kinematics(gantry):
+    with pytest.raises(SkillWeaveError, match="Teleoperation needs kinematics"):
+        SETTINGS.require_fit(gantry)

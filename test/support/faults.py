@@ -11,6 +11,7 @@ import pytest
 from sensor_msgs.msg import Image
 
 from skillweave.graph.supervisor import start
+from stalls import stalls
 
 FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 LEAD_S = 7200  # behind the kernel's clock, each timed wait inside DDS would end at once, and spin
@@ -23,6 +24,7 @@ class Saboteur:
 
     @contextmanager
     def frozen(self, name):
+        stalls.provoke()
         self._processes[name].send_signal(signal.SIGSTOP)
         try:
             yield
@@ -32,6 +34,7 @@ class Saboteur:
     @contextmanager
     def killed(self, name):
         """Afterwards it is started again, by itself."""
+        stalls.provoke()
         self._processes[name].kill()
         self._processes[name].wait()
         try:
@@ -78,6 +81,8 @@ class BadCable:
         node.create_subscription(Image, f"{topic}_diverted", self._carry, 2, raw=True)
 
     def _carry(self, image):
+        if self.delay_s or self.keeps_every > 1:
+            stalls.provoke()
         self._count += 1
         if self._count % self.keeps_every == 0:
             self._waiting.append((time.monotonic(), image))

@@ -10,7 +10,7 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 from skillweave_msgs.action import ExecuteTask
 from skillweave_msgs.msg import RecorderStatus, RobotStatus
-from skillweave_msgs.srv import CommandRobot, Record, ResetTwin
+from skillweave_msgs.srv import CommandRobot, InjectFault, Record, ResetTwin
 from trajectory_msgs.msg import JointTrajectory
 
 from skillweave.graph.supervisor import running
@@ -18,6 +18,7 @@ from skillweave_core.ros import names
 from skillweave_core.ros.conversions import targets_message
 from skillweave_core.targets import JointTargets
 from skillweave_policy.nodes.conversions import decision_from
+from stalls import stalls
 
 
 class Client:
@@ -31,13 +32,20 @@ class Client:
             JointState, robot.topics.joint_commands, lambda m: self.commands.append(m.position), 1
         )
         self.status, self._services = None, {}
-        self.node.create_subscription(
-            RobotStatus, names.ROBOT_STATUS, lambda m: setattr(self, "status", m), 1
-        )
+        self.node.create_subscription(RobotStatus, names.ROBOT_STATUS, self._heed_robot, 1)
         self.recorder = None
-        self.node.create_subscription(
-            RecorderStatus, names.RECORDER_STATUS, lambda m: setattr(self, "recorder", m), 1
-        )
+        self.node.create_subscription(RecorderStatus, names.RECORDER_STATUS, self._heed_recorder, 1)
+
+    def _heed_robot(self, status):
+        if self.status is None or status.cause != self.status.cause:
+            stalls.note(status.cause)
+        self.status = status
+
+    def _heed_recorder(self, status):
+        # A start is refused as a matter of course while the graph comes up.
+        if self.recorder is not None and status.takes_ended != self.recorder.takes_ended:
+            stalls.note(status.message)
+        self.recorder = status
 
     def until(self, condition, timeout_s=30):
         deadline = time.monotonic() + timeout_s
@@ -47,9 +55,14 @@ class Client:
 
     def result(self, future):
         self.until(future.done)
-        return future.result()
+        reply = future.result()
+        if isinstance(reply, ExecuteTask.Impl.GetResultService.Response):
+            stalls.note(reply.result.message)
+        return reply
 
     def call(self, kind, name, **fields):
+        if kind is InjectFault and fields["fault"] != "none":
+            stalls.provoke()
         if name not in self._services:
             self._services[name] = self.node.create_client(kind, name)
         service = self._services[name]
@@ -62,7 +75,10 @@ class Client:
             assert reply.code == reply.OK, reply.message
 
     def record(self, command):
-        return self.call(Record, names.RECORD, command=getattr(Record.Request, command))
+        reply = self.call(Record, names.RECORD, command=getattr(Record.Request, command))
+        if command == "SAVE":
+            stalls.note(reply.message)
+        return reply
 
     def keep(self, seconds, doing=lambda: None):
         """Do something thirty times a second."""
@@ -76,6 +92,7 @@ class Client:
         return self.status.cause
 
     def send_target(self, robot, position):
+        stalls.provoke()  # this source falls silent at once
         self.until(self.targets.get_subscription_count)
         now = time.time()
         targets = JointTargets(now + np.array([0.1, 1.0]), np.array([position, position]))
@@ -88,8 +105,14 @@ class Client:
         return np.array(self.commands)
 
     def reset(self, subtask, seed=0):
-        self.call(ResetTwin, names.RESET_TWIN, subtask=subtask, seed=seed)
+        self._set_scene(subtask, seed)
         self.watch(20)
+
+    def _set_scene(self, subtask, seed=0):
+        """As a person would, who also ends any stop."""
+        self.call(ResetTwin, names.RESET_TWIN, subtask=subtask, seed=seed)
+        for command in ("reset", "enable"):
+            self.call(CommandRobot, names.COMMAND_ROBOT, command=command)
 
     def send(self, **fields):
         return self.result(self._ask(**fields))
@@ -107,7 +130,7 @@ class Client:
         goal = self.send(subtasks=["unscrew"])
         ending = goal.get_result_async()
         self.until(lambda: len(self.feedback) >= 3 or ending.done())
-        assert not ending.done(), ending.result().result.message
+        assert not ending.done(), self.result(ending).result.message
         assert np.ptp(self.watch(10), axis=0).max() > 0.01
         return goal
 
@@ -121,14 +144,14 @@ class Client:
         """Nodes that have just started again take a moment to find one another."""
 
         def tries():
-            self.call(ResetTwin, names.RESET_TWIN, subtask=subtask)
+            self._set_scene(subtask)
             asked, patience = self._ask(subtasks=[subtask]), time.monotonic() + 1
             self.until(lambda: asked.done() or time.monotonic() > patience)
             if asked.done() and (goal := asked.result()).accepted:
                 ending = goal.get_result_async()
                 self.until(lambda: self.feedback or ending.done())
                 goal.cancel_goal_async()
-                self.result(ending)
+                self.until(ending.done)
             return self.feedback
 
         self.until(tries)

@@ -45,11 +45,13 @@ class Sitting:
         client.until(lambda: client.recorder)
         client.until(self._has_begun)
         before = client.watch(1)[0]
-        client.until(lambda: self.jog(0.3) or abs(client.watch(1)[0] - before).max() > 0.02)
+        client.until(lambda: self.jog(0.3, True) or abs(client.watch(1)[0] - before).max() > 0.02)
         self.jog(0.3)
 
-    def jog(self, seconds):
+    def jog(self, seconds, lets_go=False):
         self.client.keep(seconds, lambda: self._keys.publish(Joy(axes=[0.0, 0.5, *[0.0] * 5])))
+        if lets_go:
+            self.client.keep(0.1, lambda: self._keys.publish(Joy(axes=[0.0] * 7)))
 
     def save(self):
         return self.client.record("SAVE")
@@ -61,6 +63,7 @@ class Sitting:
     def _has_begun(self):
         client = self.client
         client.keep(0.8)  # for the scene setter to set the scene
-        if client.status.state != RobotStatus.ENABLED:
+        if client.status.state in (RobotStatus.STOPPED, RobotStatus.DISABLED):
             client.command("reset", "enable")
+            return False
         return client.record("START").code == 0

@@ -17,13 +17,14 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.messages import POSE, TRUE_STATE_TOPIC
-from skillweave_core.motion import idle_motion
+from skillweave_core.motion import MotionDetector, idle_motion
 from skillweave_core.robot import Robot
 from skillweave_core.streams import StreamReport, StreamWatch, problems
 from skillweave_core.task import Subtask
 from skillweave_hw.gate import State
 
-HEALTH_WINDOW_S = 2.0
+HEALTH_WINDOW_S, HEALTH_WINDOW_TICKS = 2.0, 10  # whichever is longer
+BOUNCE_S = 0.5  # a second press this soon after a save is a slip of the foot
 REDO_PAUSE_S = 5.0  # to set the scene again
 MIN_TAKE_S, MAX_TAKE_S = 0.5, 1200.0
 MIN_FREE_BYTES = 300 * 2**20  # enough to finish a take properly
@@ -34,8 +35,9 @@ STATE_FOR = {"teleop": State.ENABLED, "kinesthetic": State.GUIDED}
 class _Running:
     take: Take
     began: float
-    first_commands: Floats
+    motion: MotionDetector
     has_moved: bool = False
+    lapse: str = ""  # the robot left its state, however briefly
     lowest_grip: Floats = field(default_factory=lambda: np.full(3, math.inf))
 
 
@@ -66,13 +68,14 @@ class Recorder:
         self._robot = robot
         self._subtasks = subtasks
         self._folder = folder
-        self._kinematics = Kinematics(robot)
+        self._kinematics = Kinematics(robot) if robot.has_kinematics else None
+        self._health_window_s = max(HEALTH_WINDOW_S, HEALTH_WINDOW_TICKS * robot.period)
         self._watch = StreamWatch(robot)
         self._robot_state, self._robot_cause = State.DISABLED, ""
         self._running: _Running | None = None
         self._just_saved: _Ended | None = None
         self._discarded: list[_Ended] = []
-        self._redo_at = math.inf
+        self._redo_at, self._ended_at = math.inf, -math.inf
         for subtask in subtasks:
             require_modality(folder, subtask)
             self._rescue(subtask)
@@ -98,7 +101,7 @@ class Recorder:
         return now - self._running.began if self._running else 0.0
 
     def health(self, now: float) -> list[StreamReport]:
-        return self._watch.report(now - HEALTH_WINDOW_S, now)
+        return self._watch.report(now - self._health_window_s, now)
 
     def hear(self, record: Record) -> None:
         if running := self._running:
@@ -108,25 +111,28 @@ class Recorder:
         message = deserialise(record)
         self._watch.add(record.topic, message, record.received)
         if running and not running.has_moved:
-            travel = np.abs(self._watch.commands - running.first_commands)
-            running.has_moved = bool((travel > idle_motion(self._robot)).any())
+            running.has_moved = running.motion.has_moved(self._watch.commands)
 
     def heed(self, state: State, cause: str) -> None:
         self._robot_state, self._robot_cause = state, cause
+        if running := self._running:
+            running.lapse = running.lapse or self._wrong_state()
 
     def supervise(self, now: float) -> None:
         """Call this several times a second. It ends a take that cannot go on."""
         if (running := self._running) is None:
-            self._watch.forget_before(now - HEALTH_WINDOW_S)
+            self._watch.forget_before(now - self._health_window_s)
             if now >= self._redo_at:
                 with self.telling_of_failure():
                     self.start(now)
             return
-        grip = self._kinematics.outer_points(self._watch.joints)[1:].mean(axis=0)
-        if grip[2] < running.lowest_grip[2]:
-            running.lowest_grip = grip
+        if self._kinematics is not None:
+            tool, *tips = self._kinematics.outer_points(self._watch.joints)
+            grip = np.mean(tips or [tool], axis=0)
+            if grip[2] < running.lowest_grip[2]:
+                running.lowest_grip = grip
         too_long = f"A take may last {MAX_TAKE_S:g} s." if self.seconds(now) > MAX_TAKE_S else ""
-        if cause := running.take.failure or too_long or self._hindrance():
+        if cause := running.take.failure or too_long or running.lapse or self._hindrance():
             self.interrupt(now, cause)
 
     def interrupt(self, now: float, cause: str) -> None:
@@ -150,7 +156,9 @@ class Recorder:
         episode = self._folder.episode(name, max(self._folder.used_indices(name), default=-1) + 1)
         notes = {"modality": self.modality} | ({CORRECTION: "yes"} if self._are_corrections else {})
         take = Take(self._folder.on_shelf(episode, "recording"), notes)
-        self._running, self._just_saved = _Running(take, now, self._watch.commands), None
+        motion = MotionDetector(idle_motion(self._robot))
+        motion.has_moved(self._watch.commands)
+        self._running, self._just_saved = _Running(take, now, motion), None
         self.tell(f"Recording {name}.")
 
     def save(self, now: float) -> None:
@@ -167,7 +175,10 @@ class Recorder:
         self.tell(" ".join([f"Saved {ended.path.name}: that makes {self.count}.", *warnings]))
 
     def start_or_save(self, now: float) -> None:
-        (self.save if self._running else self.start)(now)
+        if self._running is not None:
+            self.save(now)
+        elif abs(now - self._ended_at) > BOUNCE_S:
+            self.start(now)
 
     def discard(self, now: float) -> None:
         if self._redo_at < math.inf:
@@ -210,7 +221,7 @@ class Recorder:
     def _end(self, now: float, notes: dict[str, str]) -> _Ended:
         running, self._running = self._running, None
         assert running is not None
-        self.takes_ended += 1
+        self.takes_ended, self._ended_at = self.takes_ended + 1, now
         faults = problems(self._watch.report(running.began, now), faults_only=True)
         if now - running.began < MIN_TAKE_S or not running.has_moved:
             faults = ["The robot did not move, or the take was too short."]
@@ -221,7 +232,7 @@ class Recorder:
                 f"{running.take.failure} What was written of {running.take.path.name} is kept, "
                 "and is recovered when the recorder next starts."
             )
-        return _Ended(running.take.path, running.take.failure or " ".join(faults))
+        return _Ended(running.take.path, running.take.failure or running.lapse or " ".join(faults))
 
     @contextmanager
     def telling_of_failure(self) -> Iterator[None]:
@@ -233,6 +244,11 @@ class Recorder:
     def _hindrance(self) -> str:
         if shutil.disk_usage(self._folder.root).free < MIN_FREE_BYTES:
             return "The disk is nearly full. Free some space."
+        return self._wrong_state()
+
+    def _wrong_state(self) -> str:
+        if self._robot_state == State.SETTING_SCENE:
+            return "The scene is being set. Start the take once that is done."
         if self._robot_state != (needed := STATE_FOR[self.modality]):
             state = self._robot_state.label
             return f"The robot is {state}, not {needed.label}. {self._robot_cause}".strip()

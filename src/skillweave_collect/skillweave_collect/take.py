@@ -99,8 +99,10 @@ def rescue(unfinished: Path) -> bool:
                 count += 1
         writer.flush()
     if count:
-        for file in sorted(whole.iterdir(), key=lambda path: path.name == "metadata.yaml"):
-            file.replace(unfinished / file.name)
+        # Over the old file first, whose name may differ, so that no message is ever there twice.
+        (damaged,), (storage,) = unfinished.glob("*.mcap"), whole.glob("*.mcap")
+        storage.replace(damaged).replace(unfinished / storage.name)
+        (whole / "metadata.yaml").replace(unfinished / "metadata.yaml")
     shutil.rmtree(whole.parent)
     (unfinished / NOTES_FILE).unlink(missing_ok=True)
     return count > 0

@@ -29,12 +29,15 @@ def up(
     hand_port: HandPort = None,
 ) -> None:
     """Run the robot and its cameras, with no policies, until Ctrl-C."""
+    from skillweave.console.terminal import forwarding_keys
     from skillweave.graph.backends import Backend
     from skillweave.graph.supervisor import run_to_end
     from skillweave.project import Project
 
     chosen = Backend(backend.lower(), hardware, arm_address, hand_port)
-    run_to_end(chosen.nodes(Project.open(chosen.task(task), DEFAULT_DATA), seed=0), quiet=False)
+    graph = chosen.nodes(Project.open(chosen.task(task), DEFAULT_DATA), seed=0)
+    with forwarding_keys(graph):
+        run_to_end(graph, quiet=False)
 
 
 @app.command()
@@ -52,7 +55,13 @@ def guide() -> None:
 @app.command()
 def stop() -> None:
     """Hold still until a reset. This is not an emergency stop."""
-    _ask("stop")
+    from skillweave_hw.stop_line import stop_robot
+
+    # Joining the graph takes a second or so. Only a robot on another computer needs that.
+    if stop_robot(timeout_s=1):
+        print("The robot is stopped.")
+    else:
+        _ask("stop")
 
 
 @app.command()

@@ -2,25 +2,23 @@
 
 import math
 import time
-from collections import deque
 from pathlib import Path
 
-from skillweave_msgs.msg import RobotStatus
 from trajectory_msgs.msg import JointTrajectory
 
 from skillweave.graph.preparation import Preparation
+from skillweave_collect.playback import Playback
 from skillweave_collect.replay import Observations, commanded_path
 from skillweave_core.bags import open_bag
 from skillweave_core.episode import Episode
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.messages import Message
-from skillweave_core.ros import names
 from skillweave_core.ros.conversions import message_class, targets_message
 from skillweave_core.ros.node import START_UP_S, TaskNode, run_node
 from skillweave_core.targets import JointTargets
+from skillweave_hw.gate import Command, State
 
 DISCOVERY_S = 1.5  # for subscribers to find the new publishers
-HEARTBEAT_S, LOOK_AHEAD = 0.04, 12  # how often targets are sent, and how many
+HEARTBEAT_S = 0.04  # how often targets are sent
 
 
 class PlayerNode(TaskNode):
@@ -56,33 +54,36 @@ class PlayerNode(TaskNode):
         self.pause(HEARTBEAT_S)
 
     def _move(self, path: JointTargets) -> None:
-        preparation, statuses = Preparation(self), deque[Message](maxlen=1)
-        targets = self.create_publisher(JointTrajectory, self.robot.topics.joint_targets, 1)
-        self.create_subscription(RobotStatus, names.ROBOT_STATUS, lambda m: statuses.append(m), 1)
+        playback, preparation = Playback(path, self.robot), Preparation(self)
+        output = self.create_publisher(JointTrajectory, self.robot.topics.joint_targets, 1)
+
+        def send(targets: JointTargets) -> None:
+            output.publish(targets_message(targets, self.robot.joint_names, self.now(), "player"))
+
         self.every(HEARTBEAT_S / 4, lambda: None)  # so that a short pause ends on time
-        self.wait(lambda: statuses and preparation.is_ready(), "the graph to start", START_UP_S)
+        self.wait(preparation.is_ready, "the graph to start", START_UP_S)
         subtasks = [subtask.name for subtask in self.task.subtasks]
         preparation.prepare(
             own if (own := self._bag.parent.name) in subtasks else subtasks[0], seed=0
         )
         print("Moving slowly to the bag's first pose.", flush=True)
-        preparation.command("move", joints=path.positions[0].tolist())
+        preparation.command(Command.MOVE, joints=path.positions[0].tolist())
         self.pause(DISCOVERY_S)
-        self.wait(lambda: statuses[0].state != RobotStatus.MOVING_TO_POSE, "the move", math.inf)
+        self.wait(lambda: preparation.status.state != State.MOVING_TO_POSE, "the move", math.inf)
 
-        path = JointTargets(path.times + self.now() + HEARTBEAT_S, path.positions)
+        sent_at = time.monotonic()
         try:
-            while len((due := path.after(self.now())).times):
-                if statuses[0].state != RobotStatus.ENABLED:
-                    raise SkillWeaveError(
-                        f"The robot is not following targets. {statuses[0].cause}"
-                    )
-                due = JointTargets(due.times[:LOOK_AHEAD], due.positions[:LOOK_AHEAD])
-                targets.publish(targets_message(due, self.robot.joint_names, self.now(), "player"))
+            while True:
+                if cause := preparation.interruption:
+                    raise SkillWeaveError(f"The robot is not following targets. {cause}")
+                before, sent_at = sent_at, time.monotonic()
+                due = playback.advance(self.now(), sent_at - before, preparation.status.speed_scale)
+                if not len(due.times):
+                    break
+                send(due)
                 self.pause(HEARTBEAT_S)
         finally:
-            farewell = path.after(math.inf)
-            targets.publish(targets_message(farewell, self.robot.joint_names, self.now(), "player"))
+            send(path.after(math.inf))
         self.pause(DISCOVERY_S)
 
     def _sleep_until(self, moment: float) -> None:

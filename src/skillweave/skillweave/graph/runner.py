@@ -1,73 +1,73 @@
 """The node that runs rollouts: it sends the goal, records them, has them judged, and reports."""
 
-import json
 import math
-from dataclasses import replace
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from rclpy.action import ActionClient
 from rclpy.task import Future
 from skillweave_msgs.action import ExecuteTask
-from skillweave_msgs.msg import SteeringState, TaskStatus
+from skillweave_msgs.msg import RunStatus, SteeringState, TaskStatus
 from skillweave_msgs.srv import JudgeSubtask
 
-from skillweave.evaluation.results import Rollout, run_summary, verdict
-from skillweave.graph.description import READY, RESULTS_FILE
+from skillweave.evaluation.results import verdict
+from skillweave.graph.description import READY
 from skillweave.graph.preparation import SETTLE_S, Preparation
+from skillweave.graph.run_log import RolloutLog, RunLog
 from skillweave.report.page import write_report
+from skillweave.report.verdict import rollout_verdict
 from skillweave.report.video import shrunk
 from skillweave_collect.take import Take
 from skillweave_core.bags import Record
 from skillweave_core.episode import deserialise
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.frames import Frame, FrameAssembler
+from skillweave_core.frames import FrameAssembler
 from skillweave_core.messages import Message, recorded_topics
 from skillweave_core.ros import names
 from skillweave_core.ros.node import REPLY_S, START_UP_S, TaskNode, run_node
 from skillweave_policy.nodes.conversions import decision_from
-from skillweave_policy.outcomes import Code, Decision, Outcome
+from skillweave_policy.outcomes import Code, Outcome
 
 QUEUE_DEPTH = 30
+STATUS_PERIOD_S = 0.2
+FAREWELL_S = 0.7  # for the console to hear how the last rollout ended
 
 
 class RunnerNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("runner")
-        self._folder = Path(self.setting("folder", str))
         first = self.setting("seed", int)
-        self._seeds = range(first, first + self.setting("episodes", int))
+        seeds = range(first, first + self.setting("episodes", int))
+        self._run = RunLog(Path(self.setting("folder", str)), seeds)
         self._steering = self.setting("steering", bool)
         self._action = ActionClient(self, ExecuteTask, names.EXECUTE_TASK)
         self._judge = self.create_client(JudgeSubtask, names.JUDGE_SUBTASK)
         self._preparation = Preparation(self)
         self._has_twin = self._preparation.has_twin
         self._take: Take | None = None
-        self._frames: list[Frame] = []
-        self._decisions: list[Decision] = []
-        self._achieved: dict[str, bool] = {}
+        self._log = RolloutLog(self.task, first, self._steering, self._has_twin)
         self._assembler = FrameAssembler(self.robot, self.task.masked_objects)
         topics = recorded_topics(self.robot) | self._assembler.topic_types
         self.subscribe_to_records(topics, self._keep, QUEUE_DEPTH)
-        self._status, self._heard_at = TaskStatus(), 0.0
-        self._taken_over = False
+        self._heard_at = 0.0
         self.create_subscription(TaskStatus, names.TASK_STATUS, self._heed, 1)
         self.create_subscription(SteeringState, names.STEERING_STATE, self._follow, 20)
+        self._status = RunStatus(rollout=1, rollouts=len(seeds), seed=first)
+        self._statuses = self.create_publisher(RunStatus, names.RUN_STATUS, 10)
+        self.every(STATUS_PERIOD_S, self._publish_status)
 
     def work(self) -> None:
         print("Starting the graph...", flush=True)
         self.wait(self._graph_is_ready, "the graph to start", START_UP_S)
         print(READY, flush=True)
-        rollouts = []
-        for seed in self._seeds:
-            rollout = self._roll_out(seed)
-            name = "report.html" if len(self._seeds) == 1 else f"report_{seed}.html"
-            write_report(self._folder / name, self.task, self.robot, rollout, self._frames)
-            rollouts.append(replace(rollout, report=self._folder / name))
-            for name_left in [name for name in rollout.achieved if name not in rollout.ended]:
-                print(f"  {name_left}: never came to its end")
-            print(f"{rollout.outcome.message}\nReport: {self._folder / name}", flush=True)
-        (self._folder / RESULTS_FILE).write_text(json.dumps(run_summary(rollouts)))
+        for number, seed in enumerate(self._run.seeds, start=1):
+            self._preparation.prepare(self.task.subtasks[0].name, seed)
+            self._status = RunStatus(
+                rollout=number, rollouts=len(self._run.seeds), seed=seed, running=True
+            )
+            self._report(self._roll_out(seed))
+        self.pause(FAREWELL_S)
 
     def close(self) -> None:
         self._end_take({"interrupted": "yes"})
@@ -76,13 +76,11 @@ class RunnerNode(TaskNode):
         can_judge = self._judge.service_is_ready() or not self._has_twin
         return bool(can_judge and self._preparation.is_ready() and self._action.server_is_ready())
 
-    def _roll_out(self, seed: int) -> Rollout:
-        self._preparation.prepare(self.task.subtasks[0].name, seed)
+    def _roll_out(self, seed: int) -> Outcome:
         print(f"Running {self.task.name} with seed {seed}", flush=True)
-        self._frames, self._decisions, self._achieved = [], [], {}
-        self._taken_over = False
+        self._log = RolloutLog(self.task, seed, self._steering, self._has_twin)
         self._assembler = FrameAssembler(self.robot, self.task.masked_objects)
-        self._take = Take(self._folder / f"rollout_{seed}", {"modality": "policy"})
+        self._take = Take(self._run.folder / f"rollout_{seed}", {"modality": "policy"})
 
         request = ExecuteTask.Goal(steering=self._steering, seed=seed)
         goal = self.result(self._action.send_goal_async(request), "the goal to be taken")
@@ -92,24 +90,34 @@ class RunnerNode(TaskNode):
         ending, self._heard_at = goal.get_result_async(), self.now()
         self.wait(lambda: ending.done() or self.now() > self._heard_at + REPLY_S, "it", math.inf)
         result = self.result(ending, "the sequencer").result
-        self.pause(SETTLE_S)
-        self._end_take({"outcome": Code(result.code).name.lower()})
-        names_ended = {decision.subtask for decision in self._decisions if decision.ended}
-        due = len(self.task.subtasks) if result.code == Code.FINISHED else len(names_ended)
-        self.wait(lambda: len(self._achieved) >= due, "the twin's verdicts")
-        achieved = {s.name: self._achieved.get(s.name, False) for s in self.task.subtasks}
-        stamps = [frame.stamp for frame in self._frames]
         outcome = Outcome(Code(result.code), result.message)
-        return Rollout(
-            seed,
-            self._steering,
-            achieved,
-            outcome,
-            self._decisions,
-            self._has_twin,
-            stamps,
-            taken_over=self._taken_over,
-        )
+        self.pause(SETTLE_S)
+        self._log.note_pause(False, self.now())
+        self._end_take({"outcome": outcome.code.name.lower()})
+        self.wait(lambda: self._log.has_verdicts(outcome), "the twin's verdicts")
+        return outcome
+
+    def _report(self, outcome: Outcome) -> None:
+        log, status = self._log, self._status
+        rollout = log.rollout(outcome)
+        path = self._run.add(rollout)
+        status.running, status.verdict = False, rollout_verdict(rollout)
+        status.code, status.message = outcome.code.name, outcome.message
+        with ThreadPoolExecutor() as thread:  # it takes seconds, and the status must go on
+            writing = thread.submit(
+                write_report, path, self.task, self.robot, rollout, log.frames, log.takeovers
+            )
+            self.wait(writing.done, "the report", math.inf)
+        writing.result()
+        status.report = str(path.absolute())
+        self._publish_status()
+        for name in [name for name in rollout.achieved if name not in rollout.ended]:
+            print(f"  {name}: never came to its end")
+        print(f"{outcome.message}\nReport: {path}", flush=True)
+
+    def _publish_status(self) -> None:
+        self._status.awaits_start = self._preparation.awaits_start
+        self._statuses.publish(self._status)
 
     def _end_take(self, notes: dict[str, str]) -> None:
         take, self._take = self._take, None
@@ -122,27 +130,33 @@ class RunnerNode(TaskNode):
         if self._take is not None:
             self._take.add(record)
             # The report leaves a takeover out, or its pictures could fill the memory.
-            if record.topic in self._assembler.topic_types and not self._status.paused:
-                self._frames += map(shrunk, self._assembler.add(record.topic, deserialise(record)))
+            if record.topic in self._assembler.topic_types and not self._log.is_paused:
+                frames = self._assembler.add(record.topic, deserialise(record))
+                self._log.frames += map(shrunk, frames)
 
     def _heed(self, status: Message) -> None:
-        self._status, self._heard_at = status, self.now()
-        self._taken_over |= status.paused
+        self._heard_at = self.now()
+        if self._take is not None:
+            self._log.note_pause(status.paused, self._heard_at)
 
     def _follow(self, message: Message) -> None:
-        self._decisions.append(decision := decision_from(message))
+        if not self._status.running:
+            return
+        self._log.decisions.append(decision := decision_from(message))
         if decision.retry:
             print(f"  {decision.trouble} Going back to try again.", flush=True)
         if decision.ended and not self._has_twin:
-            self._achieved[decision.subtask] = True
-            print(f"  {decision.subtask}: {verdict(True, judged=False)}", flush=True)
+            self._note_verdict(decision.subtask, True)
         elif decision.ended:
             reply = self._judge.call_async(JudgeSubtask.Request(subtask=decision.subtask))
-            reply.add_done_callback(partial(self._note_verdict, decision.subtask))
+            reply.add_done_callback(partial(self._hear_judge, decision.subtask))
 
-    def _note_verdict(self, subtask: str, reply: Future) -> None:
-        self._achieved[subtask] = reply.result().achieved
-        print(f"  {subtask}: {verdict(self._achieved[subtask], judged=True)}", flush=True)
+    def _hear_judge(self, subtask: str, reply: Future) -> None:
+        self._note_verdict(subtask, reply.result().achieved)
+
+    def _note_verdict(self, subtask: str, achieved: bool) -> None:
+        self._log.achieved[subtask] = achieved
+        print(f"  {subtask}: {verdict(achieved, self._has_twin)}", flush=True)
 
 
 def main() -> None:

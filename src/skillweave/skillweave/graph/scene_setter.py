@@ -18,28 +18,28 @@ class SceneSetterNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("scene_setter")
         self._preparation = Preparation(self)
-        self._seen: tuple[str, int] | None = None
-        self._due: Message | None = None
+        self._recorder: Message = RecorderStatus()
+        self._is_due = False
         self.create_subscription(RecorderStatus, names.RECORDER_STATUS, self._heed, 10)
 
     def work(self) -> None:
         self.wait(self._preparation.is_ready, "the graph to start", START_UP_S)
         while True:
-            self.wait(lambda: self._due, "a take to end", math.inf)
-            status, self._due = self._due, None
-            assert status is not None
-            command = "guide" if status.modality == "kinesthetic" else "enable"
+            self.wait(lambda: self._is_due, "a take to end", math.inf)
+            self._is_due = False
+            subtask, is_guided = self._recorder.subtask, self._recorder.modality == "kinesthetic"
             try:
-                self._preparation.prepare(status.subtask, random.choice(SEEDS), command)
-            except SkillWeaveError as error:  # such as a fault that is being rehearsed
-                self.get_logger().warning(f"The scene could not be set. {error}")
+                if not self._preparation.set_scene(subtask, random.choice(SEEDS), is_guided):
+                    self._is_due = True
+                    self._preparation.await_person()
+            except SkillWeaveError as error:
+                self._is_due = True
+                self.get_logger().warning(f"The scene could not be set yet. {error}")
 
     def _heed(self, status: Message) -> None:
-        seen, self._seen = self._seen, (status.subtask, status.takes_ended)
-        if status.recording:
-            self._due = None
-        elif seen != self._seen:
-            self._due = status
+        before, self._recorder = self._recorder, status
+        is_new = (before.subtask, before.takes_ended) != (status.subtask, status.takes_ended)
+        self._is_due = (self._is_due or is_new) and not status.recording
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from skillweave_msgs.msg import RobotStatus, TaskStatus, TeleopStatus
 from skillweave_msgs.srv import CommandTeleop
 from trajectory_msgs.msg import JointTrajectory
 
-from skillweave_collect.teleop.operator import Teleoperator
+from skillweave_collect.teleop.operator import TICK_S, Teleoperator
 from skillweave_collect.teleop.retargeting import Retargeter
 from skillweave_collect.teleop.settings import Teleop
 from skillweave_core.errors import SkillWeaveError
@@ -47,7 +47,7 @@ class TeleopNode(TaskNode):
             TaskStatus, names.TASK_STATUS, lambda m: operator.hear_task(m.paused, self.now()), 10
         )
         self.create_service(CommandTeleop, names.COMMAND_TELEOP, self._command)
-        self.every(self.robot.period, lambda: self._send(operator.step(self.now())))
+        self.every(TICK_S, lambda: self._send(operator.step(self.now())))
         self.every(STATUS_PERIOD_S, self._publish_status)
 
     def close(self) -> None:

@@ -14,7 +14,9 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
 
+TICK_S = 1 / 30  # whatever the robot's rate, since the hand and the watchdog both need this
 STALE_S = 0.25  # an input older than this is no input
+RELEASED_S = 0.6  # a key that was not heard of for this long has been let go
 TASK_STALE_S = 1.0
 LEASH = 0.1  # rad; how far the arm's target may run ahead of the robot
 FINGER_SPEED = 1.5  # rad/s, for the grip keys and for catching up with a tracked hand
@@ -23,22 +25,25 @@ DUE_S = np.array([0.06, 0.15])  # the second point only holds, in case the next 
 
 
 class Teleoperator:
-    """`step` is called once per tick. Times are in seconds.
+    """`step` is called every `TICK_S`. Times are in seconds.
 
-    The clutch gates the Joy device and the tracked hand. Jog keys are deliberate, and need none.
+    The clutch gates the Joy device and the tracked hand. Jog keys are deliberate, and need none,
+    but a key counts only if it was pressed while the robot was the operator's.
     One who `takes_over` from a task has the robot only while that is paused.
     """
 
     def __init__(
         self, robot: Robot, settings: Teleop, retargeter: Retargeter, takes_over: bool = False
     ) -> None:
+        robot.require_kinematics("Teleoperation")
         self.is_engaged = False
         self.retargeter = retargeter
         self._robot = robot
         self._wrist = settings.wrist
         self._tracks_hand = settings.fingers.camera is not None
-        self._mover = WristMover(robot)
-        self._heading = Rotation.from_euler("z", settings.wrist.heading).as_matrix()
+        self._mover = WristMover(robot.model_copy(update={"rate_hz": 1 / TICK_S}))
+        self._radian = robot.tolerances(arm=1, hand=1)  # or its like for a prismatic joint
+        self._heading = Rotation.from_euler("z", settings.wrist.heading or 0).as_matrix()
         self._open = np.array(robot.hand.home)
         self._closed = np.array(
             [
@@ -50,6 +55,7 @@ class Teleoperator:
         self._ours_until = -math.inf if takes_over else math.inf
         self._commands, self._joy, self._jog = robot.home, np.zeros(len(AXES)), np.zeros(len(AXES))
         self._heard = dict.fromkeys(("commands", "joy", "jog"), -math.inf)
+        self._is_held_over = np.zeros(len(AXES), dtype=bool)
         self._was_clutch_down, self._has_caught_up = True, False
         self._target: Floats | None = None
         self._last_input = -math.inf
@@ -60,11 +66,15 @@ class Teleoperator:
         """What the operator should know or do, or empty."""
         if self._wrist.device != "keyboard" and not self._is_fresh("joy", now):
             return "Nothing arrives on /joy. Check the device and its driver."
+        if self._is_ready and self._is_held_over.any() and self._is_fresh("jog", now):
+            return "A key was down before the robot was ready. Let go, and press it again."
         return self._notice or (self.retargeter.advice(now) if self._tracks_hand else "")
 
     def hear_robot(self, is_ready: bool, speed_scale: float, now: float) -> None:
         self._is_ready, self._speed_scale = is_ready and now < self._ours_until, speed_scale
-        self.is_engaged &= self._is_ready
+        if not self._is_ready:
+            self.is_engaged, self._last_input = False, -math.inf
+            self._is_held_over = self._jog != 0
 
     def hear_task(self, is_paused: bool, now: float) -> None:
         self._ours_until = now + TASK_STALE_S if is_paused else -math.inf
@@ -75,7 +85,9 @@ class Teleoperator:
 
     def hear_jog(self, axes: Sequence[float], now: float) -> None:
         if len(axes) == len(AXES) and np.isfinite(axes).all():
+            was_held_over = self._is_held_over & (now - self._heard["jog"] < RELEASED_S)
             self._jog, self._heard["jog"] = np.clip(axes, -1, 1), now
+            self._is_held_over = (self._jog != 0) & (was_held_over | (not self._is_ready))
 
     def hear_joy(self, axes: Sequence[float], buttons: Sequence[int], now: float) -> None:
         wrist = self._wrist
@@ -118,7 +130,7 @@ class Teleoperator:
         if self.retargeter.is_calibrated and not self._was_calibrated:
             self.is_engaged = False
         self._was_calibrated = self.retargeter.is_calibrated
-        axes = self._jog * self._is_fresh("jog", now)
+        axes = self._jog * ~self._is_held_over * self._is_fresh("jog", now)
         axes = (axes + self._joy * (self.is_engaged and self._is_fresh("joy", now))).clip(-1, 1)
         fingers = self.retargeter.goal(now) if self.is_engaged else None
         self._has_caught_up &= fingers is not None
@@ -140,25 +152,26 @@ class Teleoperator:
         return None if target is None else JointTargets.single(now, target).after(math.inf)
 
     def _is_fresh(self, source: str, now: float) -> bool:
-        return now - self._heard[source] < STALE_S
+        patience = max(STALE_S, 3 * self._robot.period) if source == "commands" else STALE_S
+        return now - self._heard[source] < patience
 
     def _moved_arm(self, axes: Floats) -> Floats:
         target = self._commands if self._target is None else self._target
-        lead = np.abs(target - self._commands)[self._robot.arm_slice].max()
+        lead = (np.abs(target - self._commands) / self._radian)[self._robot.arm_slice].max()
         if lead > LEASH:
             # Far beyond it, something else has moved the robot, which must not be pulled back.
             return self._commands if lead > 2 * LEASH else target
         speeds = np.array([[self._wrist.speed], [self._wrist.turn_speed]])
         velocity = (speeds * axes.reshape(2, 3) @ self._heading.T).ravel()
-        return self._mover.moved(target, velocity * self._robot.period, self._speed_scale)
+        return self._mover.moved(target, velocity * TICK_S, self._speed_scale)
 
     def _moved_fingers(self, target: Floats, grip: float, tracked: Floats | None) -> Floats:
-        hand, reach = self._robot.hand_slice, FINGER_SPEED * self._robot.period
+        hand, reach = self._robot.hand_slice, FINGER_SPEED * TICK_S
         if tracked is None:
             goal, reach = self._closed if grip > 0 else self._open, reach * abs(grip)
         else:
             goal, reach = tracked, math.inf if self._has_caught_up else reach
-        distance = np.abs(goal - target[hand]).max()
+        distance = (np.abs(goal - target[hand]) / self._radian[hand]).max(initial=0)
         moved = target.copy()
         moved[hand] += (goal - target[hand]) * (1 if distance <= reach else reach / distance)
         is_free = self._mover.may_go(target, moved)

@@ -79,7 +79,7 @@ class WristSettings(Settings):
     clutch_button: NonNegativeInt
     speed: float = Field(gt=0, le=0.5)
     turn_speed: float = Field(gt=0, le=2)
-    heading: float = Field(default=0.0, ge=-6.3, le=6.3)  # so that degrees are refused
+    heading: float | None = Field(default=None, ge=-6.3, le=6.3)  # so that degrees are refused
 
     @property
     def axes(self) -> dict[Axis, int]:
@@ -120,7 +120,13 @@ class Teleop(Settings):
         return self
 
     def require_fit(self, robot: Robot) -> None:
-        if unknown := sorted({*self.fingers.joints, *self.fingers.grip} - set(robot.hand.names)):
+        robot.require_kinematics("Teleoperation")
+        if not robot.has_hand:
+            if self.fingers.camera is not None:
+                raise SkillWeaveError(
+                    f"The robot {robot.name} has no hand. Leave out the hand camera."
+                )
+        elif unknown := sorted({*self.fingers.joints, *self.fingers.grip} - set(robot.hand.names)):
             raise SkillWeaveError(
                 f"The teleoperation file names the joints {unknown}. Give a --teleop file with "
                 f"this robot's: {robot.hand.names}."

@@ -17,6 +17,7 @@ from skillweave_core.ros.node import TaskNode
 from skillweave_hw.commands import Request, obey
 from skillweave_hw.gate import STOP_ON_REQUEST, Command, Gate, State
 from skillweave_hw.nodes.health import Health
+from skillweave_hw.stop_line import StopLine
 
 STATUS_PERIOD_S, HEALTH_PERIOD_S = 0.1, 1.0
 
@@ -29,7 +30,9 @@ class RobotNode(TaskNode, ABC):
         self._health = Health(self)
         self._logged_cause = ""
         # Deep enough that one source's farewell is not overwritten by the next one's first targets.
-        self.create_subscription(JointTrajectory, self.robot.topics.joint_targets, self._follow, 8)
+        topic = self.robot.topics.joint_targets
+        self._targets = self.create_subscription(JointTrajectory, topic, self._follow_all, 8)
+        self._stop_line = StopLine(self.create_guard_condition(self._stop_from_line).trigger)
         self.create_service(
             CommandRobot,
             names.COMMAND_ROBOT,
@@ -56,6 +59,22 @@ class RobotNode(TaskNode, ABC):
         with self.gate() as gate:
             if gate.state != State.DISABLED:
                 gate.stop(cause)
+
+    def destroy_node(self) -> None:
+        self._stop_line.close()
+        super().destroy_node()
+
+    def _stop_from_line(self) -> None:
+        with self._stop_line.confirming(), self.gate() as gate:
+            gate.stop(STOP_ON_REQUEST)
+        self._publish_status()
+
+    def _follow_all(self, message: JointTrajectory) -> None:
+        """rclpy hands over one message a spin, so a slow node would only ever see late targets."""
+        self._follow(message)
+        with self._targets.handle:
+            while taken := self._targets.handle.take_message(JointTrajectory, False):
+                self._follow(taken[0])
 
     def _follow(self, message: JointTrajectory) -> None:
         with self.gate() as gate:
