@@ -12,11 +12,11 @@ from playwright.sync_api import expect
 from skillweave_msgs.msg import RobotStatus
 
 from graph_client import client_of
+from made_up_console import opened
 from rig import eventually, is_listening
 from skillweave.graph.backends import Backend
 from skillweave.graph.description import Devices, collection_graph
 from skillweave.project import Project
-from skillweave_collect.labelling.prompts import Prompts
 from skillweave_core.episode import read_frames
 
 pytestmark = pytest.mark.realtime
@@ -39,12 +39,8 @@ def sitting(tmp_path_factory):
 
 @pytest.fixture
 def page(browser, sitting):
-    errors = []
-    with browser.new_page() as page:
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto(f"http://127.0.0.1:{sitting[2]}")
+    with opened(browser, sitting[2]) as page:
         yield page
-    assert not errors
 
 
 def test_keys_alone_guide_the_twin_and_record_discard_and_undo(page, sitting):
@@ -70,36 +66,7 @@ def test_keys_alone_guide_the_twin_and_record_discard_and_undo(page, sitting):
     page.keyboard.press("d")
     expect(page.locator("#count")).to_have_text("0 of 7")
     page.get_by_role("button", name="Undo").click()
-    expect(page.locator("#message")).to_have_text("episode_00000 is back: that makes 1.")
-
-
-def test_review_plays_excludes_and_takes_prompts(page, sitting):
-    """It needs the take of the test above."""
-    folder = sitting[0].folder
-    page.get_by_role("link", name="Review").click()
-    page.wait_for_function("() => video.videoWidth == 720")
-    box = page.locator("#marks").bounding_box()
-    page.mouse.click(box["x"] + 0.75 * box["width"], box["y"] + 0.25 * box["height"])
-    expect(page.locator("#marks path")).to_have_count(1)
-    (prompt,) = Prompts.load(folder.prompts).prompts
-    assert (prompt.episode, prompt.camera, prompt.object) == (
-        "unscrew/episode_00000",
-        "wrist",
-        "nut",
-    )
-    assert prompt.at == pytest.approx((0.5, 0.25), abs=0.01)
-    page.get_by_role("button", name="Play").click()
-    page.wait_for_function("() => video.currentTime > 0.2")
-
-    page.get_by_role("button", name="Exclude").click()
-    expect(page.locator("#findings")).to_contain_text("Excluded in review.")
-    (excluded,) = folder.episodes("unscrew", "excluded")
-    excluded.rename(excluded.with_name('<img src=x onerror="alert(1)">&a'))
-    page.reload()
-    expect(page.locator("#episode")).to_have_text('unscrew/<img src=x onerror="alert(1)">&a')
-    page.get_by_role("button", name="Include").click()
-    expect(page.get_by_role("button", name="Exclude")).to_be_visible()
-    assert len(folder.episodes("unscrew")) == 1
+    expect(page.locator("#notice")).to_have_text("episode_00000 is back: that makes 1.")
 
 
 def post(port, path, body, **headers):
@@ -131,6 +98,7 @@ def test_another_site_cannot_command_it(browser, sitting):
     assert post(port, "/command", stop, Host=f"elsewhere.example:{port}") == 403
     assert post(port, "/command", stop, Origin="http://elsewhere.example") == 403
     assert post(port, "/command", "{") == 400
+    assert post(port, "/command", json.dumps({"name": "dance"})) == 409
     assert post(port, "/exclude", json.dumps({"episode": "../masks", "excluded": True})) == 409
     client.keep(0.5)
     assert client.status.state == RobotStatus.GUIDED
@@ -138,9 +106,9 @@ def test_another_site_cannot_command_it(browser, sitting):
 
 def test_stop_holds_the_robot_until_it_is_reset_and_guided_again(page):
     page.get_by_role("button", name="Stop").click()
-    expect(page.locator("#robot")).to_contain_text("stopped. A stop was asked for.")
+    expect(page.locator("#guidance")).to_contain_text("press Reset, then Guide")
     page.keyboard.press("Space")
-    expect(page.locator("#message")).to_contain_text("Not started. The robot is stopped")
+    expect(page.locator("#notice")).to_contain_text("Not started. The robot is stopped")
     for button, state in (("Reset", "disabled"), ("Guide", "guided"), ("Hold", "enabled")):
         page.get_by_role("button", name=button).click()
         expect(page.locator("#robot")).to_contain_text(f"The robot is {state}.")

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import threading
+import time
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
@@ -11,9 +12,17 @@ from typing import Any
 import cv2
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import Joy
-from skillweave_msgs.msg import RecorderStatus, RobotStatus, SteeringState, TaskStatus, TeleopStatus
+from skillweave_msgs.msg import (
+    RecorderStatus,
+    RobotStatus,
+    RunStatus,
+    SteeringState,
+    TaskStatus,
+    TeleopStatus,
+)
 from skillweave_msgs.srv import CommandRobot, CommandTeleop, Record, TakeOver
 
+from skillweave.console.board import Board, Control, Source
 from skillweave.console.review import Review
 from skillweave.console.server import serve
 from skillweave_collect.teleop.settings import AXES, Teleop
@@ -27,32 +36,34 @@ from skillweave_core.frames import mask_topic
 from skillweave_core.messages import Message, decode_image, image_type
 from skillweave_core.ros import names
 from skillweave_core.ros.node import REPLY_S, TaskNode, run_node
-from skillweave_hw.gate import State
+from skillweave_hw.gate import Command
 
 VIEW_HEIGHT = 360
-STALE_S = 1.5  # what is older is not shown, and pictures that nobody asks for are not heard
+STALE_S = 1.5  # an older picture is not shown, and those that nobody asks for are not heard
 STATUSES = {
-    "robot": (RobotStatus, names.ROBOT_STATUS),
-    "recorder": (RecorderStatus, names.RECORDER_STATUS),
-    "teleop": (TeleopStatus, names.TELEOP_STATUS),
-    "task": (TaskStatus, names.TASK_STATUS),
-    "steering": (SteeringState, names.STEERING_STATE),
+    Source.ROBOT: (RobotStatus, names.ROBOT_STATUS),
+    Source.RECORDER: (RecorderStatus, names.RECORDER_STATUS),
+    Source.TELEOP: (TeleopStatus, names.TELEOP_STATUS),
+    Source.SEQUENCER: (TaskStatus, names.TASK_STATUS),
+    Source.RUNNER: (RunStatus, names.RUN_STATUS),
 }
 SERVICES = {
-    CommandRobot: names.COMMAND_ROBOT,
-    Record: names.RECORD,
-    TakeOver: names.TAKE_OVER,
-    CommandTeleop: names.COMMAND_TELEOP,
+    names.COMMAND_ROBOT: CommandRobot,
+    names.START_ROLLOUT: CommandRobot,
+    names.RECORD: Record,
+    names.TAKE_OVER: TakeOver,
+    names.COMMAND_TELEOP: CommandTeleop,
 }
-COMMANDS = {
-    "take": (Record, Record.Request.START_OR_SAVE),
-    "discard": (Record, Record.Request.DISCARD),
-    "redo": (Record, Record.Request.REDO),
-    "undo": (Record, Record.Request.UNDO),
-    "next": (Record, Record.Request.NEXT_SUBTASK),
-    "clutch": (CommandTeleop, CommandTeleop.Request.CLUTCH),
-    "calibrate": (CommandTeleop, CommandTeleop.Request.CALIBRATE),
-    "stop": (CommandRobot, "stop"),
+REQUESTS = {
+    Control.TAKE: (names.RECORD, {"command": Record.Request.START_OR_SAVE}),
+    Control.DISCARD: (names.RECORD, {"command": Record.Request.DISCARD}),
+    Control.REDO: (names.RECORD, {"command": Record.Request.REDO}),
+    Control.UNDO: (names.RECORD, {"command": Record.Request.UNDO}),
+    Control.NEXT: (names.RECORD, {"command": Record.Request.NEXT_SUBTASK}),
+    Control.CLUTCH: (names.COMMAND_TELEOP, {"command": CommandTeleop.Request.CLUTCH}),
+    Control.CALIBRATE: (names.COMMAND_TELEOP, {"command": CommandTeleop.Request.CALIBRATE}),
+    Control.START: (names.START_ROLLOUT, {}),
+    Control.STOP: (names.COMMAND_ROBOT, {"command": Command.STOP}),
 }
 
 
@@ -60,17 +71,11 @@ class ConsoleNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("console")
         given = self.setting("teleop", str)  # only where the graph records
-        self._keys = (
-            Teleop.model_validate_json(given).model_dump(include={"keys", "jog_keys"})
-            if given
-            else {}
-        )
-        self._statuses: dict[str, tuple[float, Message]] = {}
-        for name, (kind, topic) in STATUSES.items():
-            self.create_subscription(kind, topic, partial(self._note, name), 1)
-        self._clients_by_kind = {
-            kind: self.create_client(kind, name) for kind, name in SERVICES.items()
-        }
+        self._board = Board(Teleop.model_validate_json(given) if given else None)
+        for source, (kind, topic) in STATUSES.items():
+            self.create_subscription(kind, topic, partial(self._hear, source), 1)
+        self.create_subscription(SteeringState, names.STEERING_STATE, self._board.hear_steering, 1)
+        self._callers = {name: self.create_client(kind, name) for name, kind in SERVICES.items()}
         self._jog = self.create_publisher(Joy, names.JOG, 1)
         self._pictures: dict[str, bags.Record] = {}
         self._watching: list[Subscription] = []
@@ -84,10 +89,7 @@ class ConsoleNode(TaskNode):
         self._server.start()
 
     def state(self) -> dict[str, Any]:
-        state = {name: _plain(self._fresh(name)) for name in STATUSES} | self._keys
-        if state["robot"] is not None:
-            state["robot"]["state"] = State(state["robot"]["state"]).label
-        return state | {"enable": self._enabling_command()}
+        return self._board.state(time.monotonic())
 
     def view(self, camera: str) -> bytes | None:
         self._viewed = self.now()
@@ -102,45 +104,32 @@ class ConsoleNode(TaskNode):
             raise SkillWeaveError(f"Give the axes {AXES}, each from -1 to 1.")
         self._jog.publish(Joy(axes=axes))
 
-    async def command(self, name: str) -> str:
-        kind, request = self._request(name)
-        if not self._clients_by_kind[kind].service_is_ready():
-            raise SkillWeaveError(f"Nothing offers {SERVICES[kind]} in this graph, or not yet.")
+    async def command(self, control: Control) -> str:
+        service, fields = self._request(control)
+        if not self._callers[service].service_is_ready():
+            raise SkillWeaveError(f"Nothing offers {service} in this graph, or not yet.")
         answered: Future[Message] = Future()
         answered.set_running_or_notify_cancel()  # so that a late reply finds it still open
-        asked = self._clients_by_kind[kind].call_async(request)
+        asked = self._callers[service].call_async(SERVICES[service].Request(**fields))
         asked.add_done_callback(lambda reply: answered.set_result(reply.result()))
         try:
             reply = await asyncio.wait_for(asyncio.wrap_future(answered), REPLY_S)
         except TimeoutError as error:
-            raise SkillWeaveError(f"{SERVICES[kind]} gave no answer. See the terminal.") from error
+            raise SkillWeaveError(f"{service} gave no answer. See the terminal.") from error
         if reply.code != reply.OK:
             raise SkillWeaveError(reply.message)
         return str(reply.message)
 
-    def _request(self, name: str) -> tuple[Any, Message]:
-        task = self._fresh("task")
-        if name == "takeover":
-            return TakeOver, TakeOver.Request(pause=not (task and task.paused))
-        commands = COMMANDS | {"enable": (CommandRobot, self._enabling_command())}
-        if name not in commands:
-            raise SkillWeaveError(f"Choose a command from {[*commands, 'takeover']}.")
-        if task is not None and name in ("take", "redo", "next"):
-            raise SkillWeaveError("While a task runs, takes begin when you take over.")
-        kind, command = commands[name]
-        return kind, kind.Request(command=command)
+    def _request(self, control: Control) -> tuple[str, dict[str, Any]]:
+        self._board.require_allowed(control)
+        if control == Control.TAKEOVER:
+            return names.TAKE_OVER, {"pause": not self._board.is_paused(time.monotonic())}
+        if control == Control.ENABLE:
+            return names.COMMAND_ROBOT, {"command": self._board.enabling_command(time.monotonic())}
+        return REQUESTS[control]
 
-    def _enabling_command(self) -> str:
-        robot, recorder = self._fresh("robot"), self._fresh("recorder")
-        wants_guiding = recorder is not None and recorder.modality == "kinesthetic"
-        return State(State.STOPPED if robot is None else robot.state).next_command(wants_guiding)
-
-    def _note(self, name: str, status: Message) -> None:
-        self._statuses[name] = self.now(), status
-
-    def _fresh(self, name: str) -> Message | None:
-        heard, status = self._statuses.get(name, (-math.inf, None))
-        return status if self.now() - heard < STALE_S else None
+    def _hear(self, source: Source, status: Message) -> None:
+        self._board.hear(source, status, time.monotonic())
 
     def _picture(self, topic: str, encoding: str) -> Pixels | None:
         record = self._pictures.get(topic)
@@ -161,16 +150,6 @@ class ConsoleNode(TaskNode):
             self._watching = self.subscribe_to_records(
                 kinds, lambda record: self._pictures.update({record.topic: record}), depth=1
             )
-
-
-def _plain(value: Any) -> Any:
-    """A status message as JSON's types, less its pictures and lists of numbers."""
-    if hasattr(value, "get_fields_and_field_types"):
-        fields = set(value.get_fields_and_field_types()) - {"attention", "candidate_scores"}
-        return {name: _plain(getattr(value, name)) for name in fields}
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
-"""Looking through a task's episodes: playing them, excluding them, and prompting SAM."""
+"""Looking through a task's episodes: playing and excluding them."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
@@ -8,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from skillweave.console.prompting import Prompting
 from skillweave.report.mp4 import write_video
 from skillweave_collect.labelling.episodes import masks_of
-from skillweave_collect.labelling.prompts import Prompt, Prompts
 from skillweave_core.arrays import Pixels
 from skillweave_core.bags import bag_notes
 from skillweave_core.drawing import outlined, size_for
-from skillweave_core.episode import episode_identity, read_frames
-from skillweave_core.errors import SkillWeaveError
+from skillweave_core.episode import CORRECTION, read_frames
 from skillweave_core.files import TaskFolder, episode_name, fingerprint, staged
+from skillweave_core.identity import camera_topics
 from skillweave_core.masks import EpisodeMasks
 from skillweave_core.robot import Robot
 from skillweave_core.task import Task
@@ -31,10 +30,19 @@ class Review:
         self.task, self.robot = task, robot
         self._folder = folder
         self._locked = nullcontext if is_locked else folder.locked
-        self._encoding, self._prompting = threading.Lock(), threading.Lock()
+        self.prompting = Prompting(task, robot, folder)
+
+    def revision(self) -> str:
+        """Changes with the episodes, masks and prompts, and costs far less than `episodes`."""
+        folder, paths = self._folder, [self._folder.prompts]
+        for subtask in self.task.subtasks:
+            episode = folder.episode(subtask.name, 0)
+            files = episode, folder.on_shelf(episode, "excluded"), folder.masks(episode)
+            paths += [file.parent for file in files]
+        return fingerprint(filter(Path.exists, paths))
 
     def episodes(self) -> list[dict[str, Any]]:
-        prompts, folder, rows = Prompts.load(self._folder.prompts), self._folder, []
+        folder, rows = self._folder, []
         for subtask in self.task.subtasks:
             excluded = folder.episodes(subtask.name, "excluded")
             for path in sorted([*folder.episodes(subtask.name), *excluded], key=episode_name):
@@ -44,7 +52,8 @@ class Review:
                         "name": episode_name(path),
                         "excluded": folder.reason_excluded(path) if path in excluded else None,
                         "doubts": masks.doubts if masks else None,
-                        "prompts": [p.model_dump() for p in prompts.of(episode_name(path))],
+                        "is_correction": CORRECTION in bag_notes(path),
+                        "version": fingerprint(self._sources(path, masks)),
                     }
                 )
         return rows
@@ -56,17 +65,17 @@ class Review:
         return [[float(value) for value in note.split()[:2]] for note in notes if note]
 
     def video(self, name: str) -> Path:
-        """The cameras side by side, equally wide, with the masks if there are any."""
+        """The cameras side by side, equally wide, with any masks. Ask for one at a time."""
         episode = self._folder.find(name)
         masks = masks_of(episode, self.task, self.robot, self._folder)
-        sources = [episode, self._folder.masks(episode)] if masks else [episode]
-        identity = episode_identity(episode, self.robot)
-        key = fingerprint(sources, self.robot, identity, self.task.labelled_objects)
-        path = self._folder.cache / ".review" / f"{key}.mp4"
-        with self._encoding:
-            if not path.exists():
-                with staged(path) as draft, draft.open("wb") as file:
-                    write_video(file, self._pictures(episode, masks))
+        settings = self.robot, camera_topics(episode, self.robot), self.task.labelled_objects
+        key = fingerprint(self._sources(episode, masks), *settings)
+        path = self._folder.cache / ".review" / name / f"{key}.mp4"
+        if not path.exists():
+            for outdated in path.parent.glob("*.mp4"):
+                outdated.unlink(missing_ok=True)
+            with staged(path) as draft, draft.open("wb") as file:
+                write_video(file, self._pictures(episode, masks))
         return path
 
     def set_excluded(self, name: str, excluded: bool) -> None:
@@ -78,26 +87,8 @@ class Review:
             elif is_excluded and not excluded:
                 self._folder.include(episode)
 
-    def add_prompt(self, prompt: Prompt) -> None:
-        """It replaces any for the same object in the same image."""
-        self._folder.find(prompt.episode)
-        if (
-            prompt.camera not in self.robot.cameras
-            or prompt.object not in self.task.labelled_objects
-        ):
-            raise SkillWeaveError("Name one of the robot's cameras and one of the task's objects.")
-        with self._prompting:
-            file = Prompts.load(self._folder.prompts)
-            # In place, since the first prompted episode is the example for the others.
-            by_image = {
-                (p.episode, p.camera, p.object, p.seconds): p for p in (*file.prompts, prompt)
-            }
-            file.replacing(by_image.values()).save(self._folder.prompts)
-
-    def forget_prompts(self, name: str) -> None:
-        with self._prompting:
-            file = Prompts.load(self._folder.prompts)
-            file.replacing(p for p in file.prompts if p.episode != name).save(self._folder.prompts)
+    def _sources(self, episode: Path, masks: EpisodeMasks | None) -> list[Path]:
+        return [episode, self._folder.masks(episode)] if masks else [episode]
 
     def _pictures(
         self, episode: Path, masks: EpisodeMasks | None

@@ -1,7 +1,9 @@
 """The console's HTTP interface. It answers this computer only, and no other site's pages."""
 
 import asyncio
+import secrets
 import socket
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -10,6 +12,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from skillweave.console.address import HOST
+from skillweave.console.board import Control
 from skillweave.console.review import Review
 from skillweave_collect.labelling.prompts import Prompt
 from skillweave_core.drawing import legend
@@ -18,6 +21,7 @@ from skillweave_core.settings import Settings, validate
 
 STATIC = Path(__file__).with_name("static")
 MAX_BODY_BYTES = 4096
+LATE_S = 2.0
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; "
     "frame-ancestors 'none'",
@@ -34,54 +38,57 @@ class Live(Protocol):
     def state(self) -> dict[str, Any]: ...
     def view(self, camera: str) -> bytes | None: ...
     def jog(self, axes: list[float]) -> None: ...
-    async def command(self, name: str) -> str: ...
+    async def command(self, control: Control) -> str: ...
 
 
-class _Command(Settings):
-    name: str
+class _Order(Settings):
+    """`seen` is the server's time in the last state that the page had. A terminal gives none."""
+
+    seen: float | None = None
+
+    def require_timely(self) -> None:
+        """What piled up while the console was frozen must not move the robot when it thaws."""
+        if self.seen is not None and time.monotonic() - self.seen > LATE_S:
+            raise SkillWeaveError("That reached the console too late, and was not done. Try again.")
 
 
-class _Jog(Settings):
+class _Command(_Order):
+    name: Control
+
+
+class _Jog(_Order):
     axes: list[float]
 
 
-class _Episode(Settings):
+class _Exclusion(Settings):
     episode: str
-
-
-class _Exclusion(_Episode):
     excluded: bool
+
+
+class _Unseen(Settings):
+    camera: str
+    object: str
+    is_unseen: bool
 
 
 def serve(review: Review, live: Live | None, port: int) -> None:
     """Answer requests until interrupted."""
+    listener = socket.create_server((HOST, port))
+    print(f"Console: http://{HOST}:{port}", flush=True)
+    app = application(review, live)
+    web.run_app(app, sock=listener, print=None, access_log=None, handle_signals=False)
+
+
+def application(review: Review, live: Live | None) -> web.Application:
     app = web.Application(
         middlewares=[_only_our_page, _errors_in_words], client_max_size=MAX_BODY_BYTES
     )
     app.on_response_prepare.append(_add_headers)
+    app.add_routes(_page_routes(review, live))
     app.add_routes(_review_routes(review))
     if live is not None:
         app.add_routes(_live_routes(live))
-
-    async def page(_: web.Request) -> web.StreamResponse:
-        return web.FileResponse(STATIC / "index.html")
-
-    async def about(_: web.Request) -> web.Response:
-        task, robot = review.task, review.robot
-        return web.json_response(
-            {
-                "task": task.name,
-                "objects": legend(task.labelled_objects),
-                "cameras": list(robot.cameras),
-                "workspace": robot.workspace and robot.workspace.model_dump(),
-                "is_live": live is not None,
-            }
-        )
-
-    app.add_routes([web.get("/", page), web.get("/about", about), web.static("/static", STATIC)])
-    listener = socket.create_server((HOST, port))
-    print(f"Console: http://{HOST}:{port}", flush=True)
-    web.run_app(app, sock=listener, print=None, access_log=None, handle_signals=False)
+    return app
 
 
 @web.middleware
@@ -123,8 +130,44 @@ async def _answer(work: Callable[..., Any], *arguments: Any) -> web.Response:
     return web.json_response(await asyncio.to_thread(work, *arguments))
 
 
-def _review_routes(review: Review) -> web.RouteTableDef:
+def _page_routes(review: Review, live: Live | None) -> web.RouteTableDef:
     routes = web.RouteTableDef()
+    routes.static("/static", STATIC)
+    server_id = secrets.token_hex(8)  # tells a page that was left open that this is another server
+
+    @routes.get("/")
+    async def page(_: web.Request) -> web.StreamResponse:
+        return web.FileResponse(STATIC / "index.html")
+
+    @routes.get("/about")
+    async def about(_: web.Request) -> web.Response:
+        task, robot = review.task, review.robot
+        return web.json_response(
+            {
+                "server": server_id,
+                "task": task.name,
+                "objects": legend(task.labelled_objects),
+                "cameras": list(robot.cameras),
+                "workspace": robot.workspace and robot.workspace.model_dump(),
+                "has_hand": robot.has_hand,
+                "is_live": live is not None,
+            }
+        )
+
+    @routes.get("/state")
+    async def state(_: web.Request) -> web.Response:
+        own = {"server": server_id, "time": time.monotonic()}
+        return web.json_response(own | (live.state() if live else {}))
+
+    return routes
+
+
+def _review_routes(review: Review) -> web.RouteTableDef:
+    routes, encoding = web.RouteTableDef(), asyncio.Lock()
+
+    @routes.get("/revision")
+    async def revision(_: web.Request) -> web.Response:
+        return await _answer(review.revision)
 
     @routes.get("/episodes")
     async def episodes(_: web.Request) -> web.Response:
@@ -136,7 +179,10 @@ def _review_routes(review: Review) -> web.RouteTableDef:
 
     @routes.get("/video")
     async def video(request: web.Request) -> web.StreamResponse:
-        path = await asyncio.to_thread(review.video, request.query.get("episode", ""))
+        async with encoding:
+            if request.transport is None:  # the page has moved on to another episode meanwhile
+                raise web.HTTPNoContent
+            path = await asyncio.to_thread(review.video, request.query.get("episode", ""))
         return web.FileResponse(path)
 
     @routes.post("/exclude")
@@ -144,23 +190,28 @@ def _review_routes(review: Review) -> web.RouteTableDef:
         body = await _body(request, _Exclusion)
         return await _answer(review.set_excluded, body.episode, body.excluded)
 
-    @routes.post("/prompt")
-    async def prompt(request: web.Request) -> web.Response:
-        return await _answer(review.add_prompt, await _body(request, Prompt))
+    @routes.get("/prompts")
+    async def prompts(request: web.Request) -> web.Response:
+        return await _answer(review.prompting.overview, request.query.get("episode", ""))
 
-    @routes.post("/forget")
-    async def forget(request: web.Request) -> web.Response:
-        return await _answer(review.forget_prompts, (await _body(request, _Episode)).episode)
+    @routes.post("/prompts/add")
+    async def add(request: web.Request) -> web.Response:
+        return await _answer(review.prompting.add, await _body(request, Prompt))
+
+    @routes.post("/prompts/remove")
+    async def remove(request: web.Request) -> web.Response:
+        return await _answer(review.prompting.remove, await _body(request, Prompt))
+
+    @routes.post("/prompts/unseen")
+    async def unseen(request: web.Request) -> web.Response:
+        body = await _body(request, _Unseen)
+        return await _answer(review.prompting.set_unseen, body.camera, body.object, body.is_unseen)
 
     return routes
 
 
 def _live_routes(live: Live) -> web.RouteTableDef:
     routes = web.RouteTableDef()
-
-    @routes.get("/state")
-    async def state(_: web.Request) -> web.Response:
-        return web.json_response(live.state())
 
     @routes.get("/view")
     async def view(request: web.Request) -> web.Response:
@@ -169,11 +220,16 @@ def _live_routes(live: Live) -> web.RouteTableDef:
 
     @routes.post("/command")
     async def command(request: web.Request) -> web.Response:
-        return web.json_response(await live.command((await _body(request, _Command)).name))
+        body = await _body(request, _Command)
+        if body.name != Control.STOP:
+            body.require_timely()
+        return web.json_response(await live.command(body.name))
 
     @routes.post("/jog")
     async def jog(request: web.Request) -> web.Response:
-        live.jog((await _body(request, _Jog)).axes)
+        body = await _body(request, _Jog)
+        body.require_timely()
+        live.jog(body.axes)
         return web.json_response(None)
 
     return routes

@@ -7,8 +7,9 @@ from typing import Annotated, Self
 import yaml
 from pydantic import Field, model_validator
 
+from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import staged
-from skillweave_core.settings import ONE_OR_MORE, Name, Settings, load_yaml
+from skillweave_core.settings import MAX_FILE_BYTES, ONE_OR_MORE, Name, Settings, load_yaml
 
 MAX_EXAMPLES = 4  # for one object in one camera; each slows every image down
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -42,12 +43,28 @@ class Prompts(Settings):
 
     def save(self, path: Path) -> None:
         content = self.model_dump(mode="json", exclude=None if self.unseen else {"unseen"})
+        text = yaml.safe_dump(content, default_flow_style=None, sort_keys=False, encoding="utf-8")
+        if len(text) > MAX_FILE_BYTES:
+            raise SkillWeaveError(
+                f"{path} would be over {MAX_FILE_BYTES} bytes, so it is left as it was. Remove "
+                "some prompts first: an episode without any borrows another's."
+            )
         with staged(path) as draft:
-            text = yaml.safe_dump(content, default_flow_style=None, sort_keys=False)
-            draft.write_text(text, encoding="utf-8")
+            draft.write_bytes(text)
 
     def replacing(self, prompts: Iterable[Prompt]) -> Self:
         return self.model_copy(update={"prompts": tuple(prompts)})
+
+    def with_prompt(self, prompt: Prompt) -> Self:
+        """It replaces any for the same object in the same image, and shows that it can be seen."""
+        # In place, since the first prompted episode is the example for the others.
+        by_image = {(p.episode, p.camera, p.object, p.seconds): p for p in (*self.prompts, prompt)}
+        return self.replacing(by_image.values()).with_unseen(prompt.camera, prompt.object, False)
+
+    def with_unseen(self, camera: str, object_name: str, is_unseen: bool) -> Self:
+        others = tuple(name for name in self.unseen.get(camera, ()) if name != object_name)
+        unseen = self.unseen | {camera: (*others, object_name) if is_unseen else others}
+        return self.model_copy(update={"unseen": {c: own for c, own in unseen.items() if own}})
 
     def of(self, episode: str) -> list[Prompt]:
         return [prompt for prompt in self.prompts if prompt.episode == episode]

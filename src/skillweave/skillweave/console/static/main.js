@@ -1,10 +1,14 @@
-import { ask, byId } from "./common.js";
-import { startLive } from "./live.js";
-import { refreshReview, startReview } from "./review.js";
+import { ask, byId, forgetRefusal } from "./common.js";
+import { followState, startControls } from "./controls.js";
+import { showHeader } from "./header.js";
+import { watchLink } from "./link.js";
+import { showLive, startLive } from "./live.js";
+import { startReview } from "./review.js";
 
 const about = await ask("/about");
 byId("task").textContent = about.task;
-byId("live-tab").hidden = !about.is_live;
+document.title = `SkillWeave: ${about.task}`;
+byId("live-tab").hidden = byId("robot-buttons").hidden = !about.is_live;
 
 function showTab() {
   const current = about.is_live && location.hash !== "#review" ? "live" : "review";
@@ -12,10 +16,19 @@ function showTab() {
     byId(tab).hidden = tab !== current;
     byId(`${tab}-tab`).classList.toggle("current", tab === current);
   }
-  if (current === "review") refreshReview();
+  forgetRefusal();
 }
 
-startReview(about);
-if (about.is_live) startLive(about);
 addEventListener("hashchange", showTab);
 showTab();
+startReview(about);
+if (about.is_live) {
+  startControls();
+  startLive(about);
+}
+watchLink(about, (state, before) => {
+  showHeader(state, before, about);
+  if (!about.is_live) return;
+  followState(state, before, about);
+  showLive(state, about);
+});

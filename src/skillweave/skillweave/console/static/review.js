@@ -1,102 +1,103 @@
-import { alertUser, ask, byId, make, reporting, shape } from "./common.js";
+// The Review tab: the list of episodes, and the player.
+import { address, ask, button, byId, make, notify, repeat, reporting, write } from "./common.js";
+import { cancelMarking, promptCount, refreshPrompts, startPrompts } from "./prompts.js";
 
-const CLICK_SHARE = 0.015; // of a view; a shorter drag is a click
+const WATCH_PERIOD_MS = 1000;
 const video = byId("video");
-let about, current, dragStart;
+let about, current, revision;
+let episodes = [];
+let refreshes = Promise.resolve();
 
 export function startReview(given) {
   about = given;
-  Object.entries(about.objects).forEach(([name, colour], index) => {
-    const label = make("label", name);
-    label.style.color = colour;
-    label.prepend(Object.assign(make("input"), { type: "radio", name: "object", value: name, checked: !index }));
-    byId("objects").append(label);
-  });
-  byId("play").onclick = () => (video.paused ? video.play() : video.pause());
-  video.onplay = video.onpause = () => (byId("play").textContent = video.paused ? "Play" : "Pause");
-  video.ontimeupdate = () => {
+  byId("captions").append(...about.cameras.map((camera) => make("span", camera)));
+  startPrompts(about, { change, togglePlaying });
+  byId("play").onclick = togglePlaying;
+  video.onplay = video.onpause = video.onemptied = () => write("play", video.paused ? "Play" : "Pause");
+  video.ontimeupdate = video.onloadeddata = () => {
     byId("seek").value = video.currentTime / video.duration || 0;
-    showMarks();
+    if (video.readyState) write("clock", `${video.currentTime.toFixed(1)} of ${video.duration.toFixed(1)} s`);
   };
-  video.onerror = async () => {
-    const reply = await fetch(video.src);
-    alertUser(reply.ok ? "This browser cannot play H.264." : await reply.text());
+  video.onresize = () => (byId("captions").style.maxWidth = `${video.videoWidth}px`);
+  video.onerror = () => {
+    write("clock", "No video.");
+    reporting(async () => {
+      const reply = await fetch(video.src);
+      notify(reply.ok ? "This browser cannot play H.264." : await reply.text(), { failed: true });
+    });
   };
   byId("seek").oninput = () => (video.currentTime = byId("seek").value * video.duration || 0);
-  byId("exclude").onclick = () => change("/exclude", { excluded: current.excluded === null });
-  byId("forget").onclick = () => change("/forget", {});
-  byId("marks").onpointerdown = (event) => {
-    video.pause();
-    byId("marks").setPointerCapture(event.pointerId);
-    dragStart = place(event);
-  };
-  byId("marks").onpointerup = (event) => addPrompt(dragStart, place(event));
+  byId("exclude").onclick = () => change("/exclude", { episode: current.name, excluded: current.excluded === null });
+  addEventListener("hashchange", watch);
+  repeat(WATCH_PERIOD_MS, watch);
 }
 
-export const refreshReview = () => reporting(showEpisodes);
+const togglePlaying = () => (video.paused ? video.play().catch(() => {}) : video.pause()); // onerror tells why
+const change = (path, body) => reporting(() => ask(path, body).then(refresh));
 
-function change(path, body) {
-  reporting(() => ask(path, { episode: current.name, ...body }).then(showEpisodes));
+// The recorder and `skillweave label` change the episodes while this page is open.
+async function watch() {
+  if (document.hidden || byId("review").hidden) return;
+  const latest = await ask("/revision").catch(() => revision);
+  if (latest === revision) return;
+  revision = latest;
+  await refresh();
 }
 
-async function showEpisodes() {
-  const episodes = await ask("/episodes");
-  const items = episodes.map((episode) => {
-    const kind = episode.excluded !== null ? "excluded" : episode.doubts?.length ? "warn" : "";
-    const [item, button] = [make("li"), make("button", episode.name, kind)];
-    button.onclick = () => reporting(async () => select(episode));
-    item.append(button);
-    return item;
+// One after another, so that an older answer never replaces a newer one.
+function inTurn(work) {
+  refreshes = refreshes.then(work).catch((error) => reporting(() => Promise.reject(error)));
+  return refreshes;
+}
+
+function refresh() {
+  return inTurn(async () => {
+    episodes = await ask("/episodes");
+    await select(current?.name);
   });
-  byId("episodes").replaceChildren(...(items.length ? items : [make("li", "No episodes yet.")]));
-  const chosen = episodes.find(({ name }) => name === current?.name) ?? episodes[0];
-  if (chosen) select(chosen);
 }
 
-function select(episode) {
-  if (episode.name !== current?.name) {
-    video.src = `/video?${new URLSearchParams({ episode: episode.name })}`;
-    byId("play").textContent = "Play";
-  }
+async function select(name) {
+  const [before, episode] = [current, episodes.find((each) => each.name === name) ?? episodes[0]];
   current = episode;
-  for (const button of byId("episodes").querySelectorAll("button")) {
-    button.classList.toggle("current", button.textContent === episode.name);
+  byId("player").hidden = !episode;
+  try {
+    if (!episode) return;
+    if (episode.name !== before?.name) cancelMarking();
+    if (episode.name !== before?.name || episode.version !== before.version) {
+      const seconds = episode.name === before?.name ? video.currentTime : 0;
+      video.src = `${address("/video", { episode: episode.name, version: episode.version })}#t=${seconds}`;
+      write("clock", "Making the video…");
+    }
+    write("episode", episode.name);
+    write("exclude", episode.excluded === null ? "Exclude" : "Include");
+    const lack = Object.keys(about.objects).length ? ["No masks yet: skillweave label makes them."] : [];
+    write("findings", [episode.excluded ?? "", ...(episode.doubts ?? lack)].join(" ").trim());
+    await refreshPrompts(episode.name, episodes.map((each) => each.name));
+  } finally {
+    showList(); // also when the prompts cannot be read
   }
-  byId("player").hidden = false;
-  byId("episode").textContent = episode.name;
-  byId("exclude").textContent = episode.excluded === null ? "Exclude" : "Include";
-  byId("findings").textContent = [episode.excluded ?? "", ...(episode.doubts ?? ["No masks yet."])].join(" ");
-  byId("forget").textContent = `Forget its prompts (${episode.prompts.length})`;
-  showMarks();
 }
 
-// In views across, and in shares of the height.
-function place({ clientX, clientY }) {
-  const { left, top, width, height } = byId("marks").getBoundingClientRect();
-  return [(about.cameras.length * (clientX - left)) / width, (clientY - top) / height];
+function tags({ name, is_correction, doubts, excluded }) {
+  const count = promptCount(name);
+  return [
+    is_correction && make("span", "correction", "tag good"),
+    doubts?.length && make("span", "doubtful", "tag warn"),
+    excluded !== null && make("span", "excluded", "tag hint"),
+    count && make("span", count === 1 ? "1 prompt" : `${count} prompts`, "tag hint"),
+  ].filter(Boolean);
 }
 
-function addPrompt(start, end) {
-  const view = Math.min(Math.floor(start[0]), about.cameras.length - 1);
-  const within = (share) => Math.round(1000 * Math.min(1, Math.max(0, share))) / 1000;
-  const [left, right] = [start[0] - view, end[0] - view].map(within).sort();
-  const [top, bottom] = [start[1], end[1]].map(within).sort();
-  const isBox = Math.min(right - left, bottom - top) > CLICK_SHARE;
-  change("/prompt", {
-    camera: about.cameras[view],
-    object: document.querySelector("[name=object]:checked").value,
-    seconds: Math.round(1000 * video.currentTime) / 1000,
-    at: isBox ? [left, top, right, bottom] : [within((left + right) / 2), within((top + bottom) / 2)],
+function showList() {
+  const hadFocus = byId("episodes").contains(document.activeElement);
+  const items = episodes.map((episode) => {
+    const choice = button([make("span", episode.name, "name"), ...tags(episode)], () => inTurn(() => select(episode.name)));
+    choice.classList.toggle("excluded", episode.excluded !== null);
+    choice.classList.toggle("current", episode === current);
+    return make("li", choice);
   });
-}
-
-function showMarks() {
-  const shown = current.prompts.filter(({ seconds }) => Math.abs(seconds - video.currentTime) < 0.1);
-  byId("marks").replaceChildren(
-    ...shown.map(({ camera, object, at: [left, top, right = left, bottom = top] }) => {
-      const across = (share) => (about.cameras.indexOf(camera) + share) / about.cameras.length;
-      const d = `M${across(left)} ${top}H${across(right)}V${bottom}H${across(left)}Z`;
-      return shape("path", { d, stroke: about.objects[object], "stroke-width": left === right ? 9 : 2 });
-    }),
-  );
+  byId("episodes").replaceChildren(...(items.length ? items : [make("li", "No episodes yet. Record some with skillweave collect.")]));
+  byId("tags").replaceChildren(...(current ? tags(current) : []));
+  if (hadFocus) byId("episodes").querySelector(".current")?.focus({ preventScroll: true });
 }
