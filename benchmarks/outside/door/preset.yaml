@@ -1,0 +1,5 @@
+extends: cpu
+timing: {committed_ticks: 2}
+
+mask_predictor:
+  training: {steps: 500}
