@@ -27,11 +27,11 @@ if [ -n "${ROS_DISTRO:-}" ]; then
         fail "ROS 2 $ROS_DISTRO is sourced, but SkillWeave needs Jazzy. Use a shell without it."
     python_can 'import rclpy' ||
         fail "$python cannot import rclpy. Use the one of ROS 2: PYTHON=/usr/bin/python3 make demo"
-    ros=sourced extras=teleop,label,export,dev venv_options=(--system-site-packages)
+    ros=sourced extras=teleop,label,export,benchmarks,dev venv_options=(--system-site-packages)
 else
     [ "$(uname -m)" = x86_64 ] ||
         fail "The ROS 2 wheels are for x86-64 only. Install ROS 2 Jazzy, and source it."
-    ros=wheels extras=ros,teleop,label,export,dev venv_options=()
+    ros=wheels extras=ros,teleop,label,export,benchmarks,dev venv_options=()
 fi
 
 # The wheels must never lie over a sourced ROS 2, so a change between the two starts afresh.
@@ -44,6 +44,8 @@ wanted=$(cat pyproject.toml constraints.txt | sha256sum)
 if [ "$(cat .venv/installed 2>/dev/null)" != "$wanted" ]; then
     echo "Installing into .venv (about 7 GB, most of it PyTorch). This takes a few minutes." >&2
     .venv/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[$extras]"
+    # Its own choice of OpenCV would overwrite ours.
+    .venv/bin/python -m pip install --quiet --constraint constraints.txt --no-deps gym-pusht
     echo "$wanted" > .venv/installed
 fi
 .venv/bin/skillweave env >/dev/null  # builds the interfaces if they have changed

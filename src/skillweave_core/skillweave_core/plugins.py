@@ -65,5 +65,5 @@ def import_object(path: str) -> Any:
     except (ImportError, AttributeError, ValueError) as error:
         raise SkillWeaveError(
             f"Cannot import {path}: {error}. Check the name, and install its module or put it "
-            "beside the task file."
+            "beside the YAML file that names it."
         ) from error

@@ -14,7 +14,7 @@ from skillweave_policy.monitors import Moment, Monitor
 from skillweave_policy.outcomes import Code, Outcome
 from skillweave_policy.policies import Plan, PlanRequest, Policy
 from skillweave_policy.skills import Skill
-from skillweave_sim.environments import Environment
+from skillweave_sim.environments import Environment, LazyImages
 
 __all__ = [
     "Agent",
@@ -23,6 +23,7 @@ __all__ = [
     "Environment",
     "Frame",
     "HandOff",
+    "LazyImages",
     "Moment",
     "Monitor",
     "Outcome",

@@ -205,10 +205,12 @@ def run(
     operator = Devices(teleop, wrist, hand_camera, hand_model).for_takeover(takeover)
     skills = chosen_policies(project, bundled, policies)
     graph = execution_graph(project, skills, chosen, seed, rollouts, operator, peer)
-    with forwarding_keys(graph):
-        run_to_end(graph, quiet=as_json)
-    if as_json:
-        print((folder / RESULTS_FILE).read_text())
+    try:
+        with forwarding_keys(graph):
+            run_to_end(graph, quiet=as_json)
+    finally:
+        if as_json and (folder / RESULTS_FILE).exists():
+            print((folder / RESULTS_FILE).read_text())
 
 
 @app.command()

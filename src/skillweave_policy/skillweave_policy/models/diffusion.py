@@ -26,10 +26,10 @@ class PolicyNetwork(nn.Module):
     """Joint vectors are in radians. `committed` is (batch, committed ticks, joints).
 
     The U-Net sees the arm's targets as offsets from the last committed one, and the hand's as they
-    are.
+    are unless the card says `hand_offsets`.
     """
 
-    is_arm: Tensor
+    is_offset: Tensor
     schedule: Tensor
 
     def __init__(self, card: PolicyCard) -> None:
@@ -41,7 +41,8 @@ class PolicyNetwork(nn.Module):
             card.model.noise_levels,
         )
         self.uses_geometry = card.vision == "mask"
-        self.register_buffer("is_arm", torch.tensor([1.0] * arm + [0.0] * hand), persistent=False)
+        is_offset = torch.tensor([1.0] * arm + [float(card.model.hand_offsets)] * hand)
+        self.register_buffer("is_offset", is_offset, persistent=False)
         self.state_scale = Normaliser(card.embodiment.state_features)
         self.geometry_scale = Normaliser(card.geometry_features)
         self.action_scale = Normaliser(card.timing.chunk_ticks, arm + hand)
@@ -74,7 +75,7 @@ class PolicyNetwork(nn.Module):
 
     def origin(self, committed: Tensor) -> Tensor:
         """What the U-Net's chunks are measured from, (batch, 1, joints)."""
-        return committed[:, -1:] * self.is_arm
+        return committed[:, -1:] * self.is_offset
 
     def condition(self, visual: Tensor, geometry: Tensor, state: Tensor) -> Tensor:
         # Softly bounded, so that a mask that vanishes or strays is not an enormous input.

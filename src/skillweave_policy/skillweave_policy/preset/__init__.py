@@ -20,6 +20,8 @@ class Architecture(Settings):
     unet_blocks: int = Field(ge=1, le=4)
     unet_kernel: int = Field(ge=1, le=9)
     sampling_steps: int = Field(ge=1, le=100)
+    # Whether the hand's targets are offsets from the last committed one, as the arm's always are.
+    hand_offsets: bool = False
     noise_levels: int = Field(default=100, ge=2, le=1000)
     dropout: float = Field(default=0.1, ge=0, lt=1)
 
@@ -85,6 +87,7 @@ class SpreadFloors(Settings):
     angle: PositiveFloat = 0.05
     motion: PositiveFloat = 0.01
     arm_step: PositiveFloat = 0.002
+    hand_step: PositiveFloat = 0.01
     geometry: PositiveFloat = 0.02
 
 

@@ -81,7 +81,8 @@ class PolicyTrainer:
         rows = samples.draw(self._settings.statistics_samples)
         state, committed, chunk = samples.motion(rows)
         network.state_scale.fit(state, samples.state_floors(floors))
-        network.action_scale.fit(chunk - network.origin(committed), samples.action_floors(floors))
+        least_step = samples.action_floors(floors, self._card.model.hand_offsets)
+        network.action_scale.fit(chunk - network.origin(committed), least_step)
         geometry = [mask_geometry(samples.true_masks(part)) for part in rows.split(PICTURE_BATCH)]
         network.geometry_scale.fit(torch.cat(geometry).flatten(1), floors.geometry)
 

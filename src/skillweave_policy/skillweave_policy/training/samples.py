@@ -139,8 +139,9 @@ class Samples:
         sizes = (floors.angle,) * 2, (floors.motion, floors.angle), (floors.motion,) * 2
         return self._tensor(np.concatenate([tool, *(self._robot.tolerances(*s) for s in sizes)]))
 
-    def action_floors(self, floors: SpreadFloors) -> Tensor:
-        return self._tensor(self._robot.tolerances(arm=floors.arm_step, hand=floors.angle))
+    def action_floors(self, floors: SpreadFloors, hand_offsets: bool) -> Tensor:
+        hand = floors.hand_step if hand_offsets else floors.angle
+        return self._tensor(self._robot.tolerances(floors.arm_step, hand))
 
     @torch.no_grad()
     def _given_masks(self, images: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """The twin as a Gymnasium environment."""
 
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache, partial
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -15,34 +15,11 @@ from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
 from skillweave_core.task import Task
 from skillweave_sim.cameras import IMAGE_SIZE, Cameras
-from skillweave_sim.environments import Info, Observation
+from skillweave_sim.environments import Info, LazyImages, Observation
 from skillweave_sim.scenes import scene_for
 from skillweave_sim.twin import Twin
 
 SPARE_S = 5.0  # for each attempt, beyond its time limit
-
-
-class LazyImages(Mapping[str, Pixels]):
-    """Pictures of one moment, each drawn when it is first used."""
-
-    def __init__(self, cameras: list[str], draw: Callable[[str], Pixels]) -> None:
-        self._cameras = cameras
-        self._draw = cache(draw)
-
-    def __getitem__(self, camera: str) -> Pixels:
-        if camera not in self._cameras:
-            raise KeyError(camera)
-        return self._draw(camera)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._cameras)
-
-    def __len__(self) -> int:
-        return len(self._cameras)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Copied or pickled, it is a plain dict."""
-        return dict, (dict(self),)
 
 
 class _ImageSpace(spaces.Dict):
