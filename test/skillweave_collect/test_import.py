@@ -1,5 +1,6 @@
 """LeRobot data sets, imported."""
 
+import json
 import os
 import shutil
 
@@ -166,3 +167,11 @@ def test_our_export_comes_back_the_same_through_latin1_folders(tmp_path):
     np.testing.assert_allclose(
         vectors(project, project.episodes()[0]), vectors(nut, episode), atol=1e-6
     )
+
+
+def test_import_and_inspect_on_the_command_line(skillweave, tmp_path):
+    root, data = write_set(tmp_path / "set", episodes=4), tmp_path / "data"
+    skillweave("import", "lerobot", root, "--name", "mine", "--episodes", "0-1,3", "--data", data)
+    report = json.loads(skillweave("inspect", data / "mine", "--json").stdout)
+    found = [(row["path"][-1], row["usable"], row["problems"]) for row in report["episodes"]]
+    assert found == [(index, True, []) for index in "013"]

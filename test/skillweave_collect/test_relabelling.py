@@ -81,6 +81,13 @@ def test_masks_and_clicks_follow_their_cameras(data, tmp_path, cameras):
     assert Labeller(changed).due() == Labeller(data).due() == {}
 
 
+def test_the_clicks_of_an_unlabelled_example_follow_their_cameras(data, tmp_path):
+    data.folder.masks(data.folder.exclude(data.episodes()[0], "An example.")).unlink()
+    write_episode(data, "push", steps(3, masks=False))
+    Labeller(swapped := made_up_task(tmp_path, SWAPPED), stride=1).run()
+    assert_paired(swapped)
+
+
 def test_masks_of_other_pictures_are_refused_and_due(data, tmp_path):
     one_camera = made_up_task(tmp_path, {"top": CAMERAS["top"]})
     assert Labeller(one_camera).due() == {}

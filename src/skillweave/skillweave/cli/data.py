@@ -17,6 +17,7 @@ from skillweave.cli.options import (
     BackendName,
     Data,
     Demonstrations,
+    DeviceName,
     HandCamera,
     HandModel,
     HandPort,
@@ -104,6 +105,7 @@ def label(
     model: Annotated[str | None, typer.Option(help="SAM's folder, or its repository.")] = None,
     stride: Annotated[int | None, STRIDE] = None,
     refresh: Annotated[bool, REFRESH] = False,
+    device: DeviceName = None,
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Make object masks: with SAM 3 from words, SAM 2.1 from clicks, or the twin. It resumes."""
@@ -170,13 +172,16 @@ def replay(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Publish a bag's images and joint states into the graph. Nothing moves without --move."""
+    from skillweave.console.terminal import forwarding_keys
     from skillweave.graph.backends import Backend
     from skillweave.graph.description import replay_graph
     from skillweave.graph.supervisor import run_to_end
 
     robot = Backend(backend.lower(), hardware, arm_address, hand_port)
     project = open_project(robot.task(task), data)
-    run_to_end(replay_graph(project, bag, topic_map, topic or [], robot, move), quiet=False)
+    graph = replay_graph(project, bag, topic_map, topic or [], robot, move)
+    with forwarding_keys(graph):
+        run_to_end(graph, quiet=False)
 
 
 @export.command()

@@ -11,20 +11,22 @@ from skillweave_core.episode import read_frames
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import episode_name
 from skillweave_core.identity import camera_topics
-from skillweave_core.mask_record import Click
+from skillweave_core.mask_record import Click, Recipe
 from skillweave_core.task_data import TaskData
 
 CACHED_IMAGES = 64
 
 
 class Clicks:
-    """The task's prompts file. `used` has the clicks that each episode's masks were made with.
+    """The task's prompts file. `recipes` say how each labelled episode's masks were made.
 
-    Those show where a prompt belongs after its sub-task or its camera has changed its name.
+    Their clicks show where a prompt belongs after its sub-task or its camera has changed its name.
     """
 
-    def __init__(self, data: TaskData, used: Mapping[Path, tuple[Click, ...]]) -> None:
-        self._data, self._used = data, {path: clicks for path, clicks in used.items() if clicks}
+    def __init__(self, data: TaskData, recipes: Mapping[Path, Recipe]) -> None:
+        self._data = data
+        self._used = {path: set(recipe.clicks) for path, recipe in recipes.items() if recipe.clicks}
+        self._lent = {click for recipe in recipes.values() for click in recipe.borrowed}
         self._episodes = {episode_name(path): path for path in every_episode(data)}
         self.topics = lru_cache(None)(lambda path: camera_topics(path, data.robot))
         self.image = lru_cache(CACHED_IMAGES)(self._image)
@@ -86,7 +88,7 @@ class Clicks:
         else:
             homes = [path for path in self._used if path.name == Path(prompt.episode).name]
         for path in homes:
-            used = self._used.get(path, ())
+            used = self._used.get(path, self._lent)
             topics = self.topics(path).items() if used else ()
             if cameras := [camera for camera, topic in topics if _click(prompt, topic) in used]:
                 camera = prompt.camera if prompt.camera in cameras else cameras[0]

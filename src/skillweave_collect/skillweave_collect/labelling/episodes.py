@@ -1,6 +1,6 @@
 """Storing an episode's masks, whichever segmenter makes them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,8 +13,6 @@ from skillweave_core.masks import EpisodeMasks, LabelledImage, load_masks, mask_
 from skillweave_core.robot import Robot
 from skillweave_core.task import DEMONSTRATOR, Task
 from skillweave_core.task_data import TaskData
-
-TRUE_MASKS = Segmenter.TWIN
 
 
 def every_episode(data: TaskData) -> list[Path]:
@@ -60,18 +58,6 @@ def store_masks(
         writer.save(data.folder.masks(episode), record)
 
 
-def label_episode(
-    episode: Path,
-    task: Task,
-    robot: Robot,
-    folder: TaskFolder,
-    segment: Callable[[Path, list[str]], Iterable[LabelledImage]],
-    _: str,
-) -> None:
-    labelled = segment(episode, objects_for(task, TRUE_MASKS))
-    store_masks(TaskData(task, robot, folder), episode, labelled, Recipe(segmenter=TRUE_MASKS))
-
-
 def masks_of(episode: Path, task: Task, robot: Robot, folder: TaskFolder) -> EpisodeMasks | None:
     """None if they are missing, unreadable, of another bag, or short of a camera or an object."""
     try:
@@ -90,7 +76,8 @@ def reunite_masks(data: TaskData) -> None:
             strays[masks.episode] = masks
     for episode in episodes:
         if strays and not (place := folder.masks(episode)).exists():
-            with suppress(SkillWeaveError, StopIteration):
+            # Another process of one training may have moved it first.
+            with suppress(SkillWeaveError, StopIteration, FileNotFoundError):
                 # Under a topic map, format 1 has an identity that can only be tried.
                 namesakes = (stray for stray in strays.values() if stray.path.name == place.name)
                 found = strays.get(episode_identity(episode)) or next(

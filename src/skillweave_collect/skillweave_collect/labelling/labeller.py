@@ -95,7 +95,7 @@ class Labeller:
     def _plan(self) -> tuple[dict[Path, Recipe], Clicks]:
         reunite_masks(self.data)
         data, stored, due = self.data, self._stored_recipes(), {}
-        clicks = Clicks(data, {episode: recipe.clicks for episode, recipe in stored.items()})
+        clicks = Clicks(data, stored)
         for episode in data.episodes():
             masks = masks_of(episode, data.task, data.robot, data.folder)
             old, is_usable = stored.get(episode), masks is not None and masks.is_whole()

@@ -19,7 +19,7 @@ from skillweave_collect.lerobot.joints import (
     find_units,
     require_targets,
 )
-from skillweave_collect.lerobot.naming import names_for, object_in
+from skillweave_collect.lerobot.naming import names_for, object_in, words_of
 from skillweave_collect.lerobot.source import Source, SourceEpisode
 from skillweave_collect.lerobot.units import SCALES, Unit
 from skillweave_collect.steps import write_steps
@@ -115,7 +115,7 @@ def import_lerobot(
     )
     folder = TaskFolder(data.expanduser().resolve() / name)
     report, cameras = ImportReport(folder.task_file), _cameras(source, options.cameras)
-    hand = options.hand or (source.extras.hand if source.extras else ())
+    hand = options.hand or (source.extras.hand if source.extras else None)
     columns = find_columns(source.info, options.state, options.action, hand)
     takes = _read_takes(source, columns, options, report.skipped)
     if not takes:
@@ -167,6 +167,7 @@ def import_lerobot(
 def _cameras(source: Source, wanted: Sequence[str]) -> dict[str, str]:
     """Each camera's feature."""
     keys = [key for key, f in source.info.features.items() if f.is_picture and not f.is_depth]
+    keys = [key for key in keys if "depth" not in words_of(key)]  # not all are flagged
     short = [key.removeprefix("observation.").removeprefix("images.") for key in keys]
     cameras = dict(zip(names_for(short, "camera"), keys, strict=True))
     if not cameras:

@@ -47,8 +47,10 @@ class Columns:
         return np.concatenate([actions[:1], actions[:-1]])
 
 
-def find_columns(info: Info, state: str | None, action: str | None, hand: Sequence[str]) -> Columns:
-    """`hand` names the hand's joints. Without any, their names tell."""
+def find_columns(
+    info: Info, state: str | None, action: str | None, hand: Sequence[str] | None
+) -> Columns:
+    """`hand` names the hand's joints. If it is None, their names tell."""
     state = _feature(info, state, (STATE, "state"), "Name that of the joints with --state.")
     if action != MEASURED:
         action = _feature(info, action, (ACTION, "actions"), USE_MEASURED)
@@ -67,9 +69,10 @@ def find_columns(info: Info, state: str | None, action: str | None, hand: Sequen
             f"do not match. {USE_MEASURED}"
         )
     used = [names[at] for at, _ in pairs]
+    if hand is None:
+        hand = [name for name in used if any(map(HAND_WORD.fullmatch, words_of(name)))]
     if unknown := set(hand) - set(used):
         raise SkillWeaveError(f"There is no joint {min(unknown)}. Give --hand some of {used}.")
-    hand = hand or [name for name in used if any(map(HAND_WORD.fullmatch, words_of(name)))]
     hand = hand if set(hand) != set(used) else []  # a robot needs an arm
     pairs.sort(key=lambda pair: names[pair[0]] in hand)
     in_state, in_action = map(list, zip(*pairs, strict=True))
