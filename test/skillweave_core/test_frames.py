@@ -4,12 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rosbags.rosbag2 import Reader
 
+from recordings import EPOCH, demonstration
 from skillweave_core.episode import BAG_MESSAGES, read_frames
 from skillweave_core.episode_writer import writing_episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import FrameAssembler
-from skillweave_core.masks import EpisodeMasks, write_masks
 from skillweave_core.messages import seconds
+from skillweave_core.streams import StreamWatch, problems
 
 
 def streams(robot, rng):
@@ -72,7 +73,7 @@ def test_an_episode_is_a_version_8_mcap_bag_that_reads_back(robot, tmp_path):
     messages = streams(robot, np.random.default_rng(0))
     write_bag(tmp_path / "episode", messages)
     assert "version: 8" in (tmp_path / "episode/metadata.yaml").read_text()
-    assert (tmp_path / "episode/episode.mcap").exists()
+    assert len([*tmp_path.glob("episode/episode*.mcap")]) == 1
     with Reader(tmp_path / "episode") as bag:
         assert bag.message_count == 200
     expected = assemble(robot, messages, [t for t, queue in messages.items() for _ in queue])
@@ -88,11 +89,39 @@ def test_an_interrupted_episode_leaves_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@given(st.integers(1, 20), st.integers(1, 20))
-def test_masks_of_any_size_read_back(tmp_path_factory, height, width):
-    path = tmp_path_factory.mktemp("masks") / "episode.npz"
-    masks = np.random.default_rng(width).integers(0, 2, (3, 2, height, width), np.uint8) * 255
-    write_masks(path, "bag", ["nut", "cup"], [("wrist", 1e9 + i / 30, masks[i]) for i in range(3)])
-    np.testing.assert_array_equal(EpisodeMasks(path).at("wrist", 1e9 + 2 / 30, "cup"), masks[2, 1])
-    with pytest.raises(SkillWeaveError, match="skillweave label"):
-        EpisodeMasks(path).at("wrist", 1e9 + 0.05, "cup")
+@pytest.mark.parametrize("stray", ["external", "wrist", "joint_states", "/"])
+def test_one_stamp_in_the_future_costs_at_most_two_frames(robot, stray):
+    assembler, stamps = FrameAssembler(robot), []
+    for topic, time, message in demonstration(robot, seconds=1):
+        if stray in topic and time == EPOCH + 0.5:
+            message.header = BAG_MESSAGES.header(time + 3600)
+        stamps += [frame.stamp for frame in assembler.add(topic, message, time)]
+    later = [stamp for stamp in stamps if EPOCH + 0.55 < stamp < EPOCH + 2]
+    assert len(stamps) >= 29 and len(later) == 14
+
+
+@pytest.mark.parametrize("camera", ["external", "wrist"])
+@pytest.mark.parametrize("error", [10, -10])
+def test_the_camera_whose_clock_is_off_is_the_one_blamed(robot, camera, error):
+    assembler = FrameAssembler(robot)
+    for topic, time, message in demonstration(robot, seconds=0.5):
+        message.header = BAG_MESSAGES.header(time + error * (camera in topic))
+        assert not assembler.add(topic, message, time)
+    assert assembler.slowest_stream == robot.cameras[camera]
+
+
+@pytest.mark.parametrize(
+    ("slow", "advice", "others"),
+    [
+        ("joint_states", "rate of its driver", "/joint_states (hand)"),
+        ("camera", "settings and light", "/camera/wrist/image_raw"),
+        ("/", "computer's load", "every stream"),
+    ],
+)
+def test_slow_streams_get_one_sentence_with_advice_that_fits(robot, slow, advice, others):
+    watch = StreamWatch(robot)
+    for topic, time, message in demonstration(robot, seconds=1):
+        if slow not in topic or round(30 * (time - EPOCH)) % 2 == 0:
+            watch.add(topic, message, time)
+    (said,) = problems(watch.report())
+    assert "runs at 15 Hz, not 30" in said and advice in said and said.endswith(f"for {others}.")

@@ -62,3 +62,31 @@ def write_video(path, frames):
     for index in range(frames):
         writer.write(np.full((48, 64, 3), (0, 3 * index % 256, 250), np.uint8))
     writer.release()
+
+
+def goal(robot, time):
+    """Over four seconds the arm sweeps, and on the way the hand closes."""
+    arm, hand = np.interp(time, [0.2, 3.8], [0, 0.6]), np.interp(time, [2, 2.6], [0, 0.7])
+    return robot.home + robot.per_joint(arm, hand) * np.linspace(1, 0.8, len(robot.home))
+
+
+def view(camera, time, size=(16, 24)):
+    """Each camera has its own colours, lit from one corner, under noise that tells the time."""
+    light = np.add.outer(np.linspace(0, 0.5, size[0]), np.linspace(0.1, 0.5, size[1]))
+    colour = (200, 120, 30) if camera == "wrist" else (40, 90, 220)
+    return (light[..., None] * colour).astype(np.uint8) + picture(time, size) // 16
+
+
+def demonstration(robot, told=None, measured=None, seen=view, seconds=4, camera_hz=30):
+    """As `streams`, from functions of the time. The joints trail their commands by 0.05 s."""
+    told = told or (lambda time: goal(robot, time))
+    measured = measured or (lambda time: told(time - 0.05))
+    messages = []
+    for time in np.arange(round(seconds * 30) + 1) / 30:
+        states = BAG_MESSAGES.robot_state(robot, EPOCH + time, measured(time), told(time), None)
+        messages += [(topic, EPOCH + time, state) for topic, state in states.items()]
+    for time in np.arange(round(seconds * camera_hz) + 1) / camera_hz:
+        views = {camera: seen(camera, time) for camera in robot.cameras}
+        images = BAG_MESSAGES.camera_images(robot, EPOCH + time, views)
+        messages += [(topic, EPOCH + time, image) for topic, image in images.items()]
+    return sorted(messages, key=lambda message: message[1])

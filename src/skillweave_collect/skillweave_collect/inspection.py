@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from skillweave_core.arrays import Floats
 from skillweave_core.bags import Bag, is_bag, open_bag
-from skillweave_core.episode import CORRECTION, Episode
+from skillweave_core.episode import Episode
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.fitness import faults_for_training, left_out
+from skillweave_core.peers import compare
 from skillweave_core.robot import Robot
-from skillweave_core.streams import StreamWatch, problems
+from skillweave_core.survey import Traits
 from skillweave_core.topic_map import TOPIC_MAP_FILE
 from skillweave_core.workers import in_parallel
 
@@ -29,27 +30,28 @@ NOT_IN_USE = {
     "replaced",
     "runs",
 }
-MIN_PEERS, OUTLYING_SPREADS = 5, 5.0
-# The least spread that is assumed, since scripted or idle joints have next to none.
-MIN_DURATION_SPREAD, MIN_ANGLE_SPREAD = 0.1, 0.05  # a share; rad
 
 Report = dict[str, Any]
+Inspected = tuple[Report, Traits | None]  # the traits, if it is fit to train on
 
 
 def inspect(path: Path, robot: Robot, topic_map: Path | None) -> Report:
     """One bag's report, or `episodes` with a report for each bag under a folder."""
     if _is_one_bag(path) or not path.is_dir():
-        return _inspect_bag(path, robot, topic_map)
+        return _inspect_bag(path, robot, topic_map)[0]
     if not (bags := _bags_under(path, MAX_DEPTH)):
         raise SkillWeaveError(f"{path} holds no bag. Give a bag, or a folder of episodes.")
-    reports = in_parallel(partial(_inspect_episode, robot, topic_map), bags, "inspect", inline=12)
-    peers = defaultdict(list)
-    for bag, report in zip(bags, reports, strict=True):
-        if "start" in report and CORRECTION not in report["notes"]:
-            peers[bag.parent].append(report)
+    results = in_parallel(partial(_inspect_episode, robot, topic_map), bags, "inspect", inline=12)
+    reports, peers = {}, defaultdict[Path, list[Traits]](list)
+    for bag, (report, traits) in zip(bags, results, strict=True):
+        reports[bag] = report | {"outliers": []}
+        peers[bag.parent] += [traits] if traits else []
     for group in peers.values():
-        _note_outliers(group, robot)
-    return {"path": str(path), "episodes": reports}
+        for episode, words, is_fault in compare(group, robot):
+            reports[episode]["problems" if is_fault else "outliers"].append(words)
+            reports[episode]["usable"] &= not is_fault
+    unread = [warning for folder in peers for warning in left_out(folder)]
+    return {"path": str(path), "episodes": list(reports.values()), "left_out": unread}
 
 
 def describe(report: Report) -> str:
@@ -67,16 +69,20 @@ def describe(report: Report) -> str:
     return "\n".join([*lines, *(f"  ! {problem}" for problem in report["problems"])])
 
 
+def _is_subtask(path: Path) -> bool:
+    return path.absolute().parent.name == "episodes" and path.is_dir()
+
+
 def _is_one_bag(path: Path) -> bool:
     # The storage files in a sub-task's folder are an episode each, and not parts of one bag.
-    is_subtask = path.absolute().parent.name == "episodes" and path.is_dir()
-    return (path / "metadata.yaml").exists() if is_subtask else is_bag(path)
+    return (path / "metadata.yaml").exists() if _is_subtask(path) else is_bag(path)
 
 
 def _bags_under(folder: Path, depth: int) -> list[Path]:
     bags = []
     for path in sorted(folder.glob("[!.]*")):
-        if _is_one_bag(path):
+        # Training takes every folder of a sub-task for an episode.
+        if _is_one_bag(path) or (path.is_dir() and _is_subtask(folder)):
             bags.append(path)
         elif (
             path.is_dir()
@@ -87,24 +93,22 @@ def _bags_under(folder: Path, depth: int) -> list[Path]:
     return bags
 
 
-def _inspect_episode(robot: Robot, topic_map: Path | None, path: Path) -> Report:
+def _inspect_episode(robot: Robot, topic_map: Path | None, path: Path) -> Inspected:
     try:
-        return _inspect_bag(path, robot, topic_map) | {"outliers": []}
+        return _inspect_bag(path, robot, topic_map)
     except SkillWeaveError as error:
-        return {"path": str(path), "problems": [str(error)], "usable": False, "outliers": []}
+        return {"path": str(path), "problems": [str(error)], "usable": False}, None
 
 
-def _inspect_bag(path: Path, robot: Robot, topic_map: Path | None) -> Report:
+def _inspect_bag(path: Path, robot: Robot, topic_map: Path | None) -> Inspected:
     with open_bag(path) as bag:
         episode = Episode(bag, robot, topic_map)
         report = {"path": str(path), "cut_off": bag.is_cut_off, "notes": bag.notes, **_topics(bag)}
         try:
-            report |= _streams(episode, robot)
+            as_episode, traits = _as_episode(episode)
         except SkillWeaveError as error:
-            report |= {"problems": [str(error)], "usable": False}
-    if bag.is_cut_off:
-        report["problems"].append("It is cut off, so training leaves out its last two seconds.")
-    return report
+            as_episode, traits = {"problems": [str(error)], "usable": False}, None
+    return report | as_episode, traits
 
 
 def _topics(bag: Bag) -> Report:
@@ -124,46 +128,21 @@ def _topics(bag: Bag) -> Report:
     return {"duration_s": max(ends, default=0.0) - min(ends, default=0.0), "topics": topics}
 
 
-def _streams(episode: Episode, robot: Robot) -> Report:
+def _as_episode(episode: Episode) -> Inspected:
     if not episode.present:
         raise SkillWeaveError(f"To train on it, map its topics in a {TOPIC_MAP_FILE} beside it.")
-    watch, start = StreamWatch(robot), None
-    for topic, message, received in episode.messages():
-        watch.add(topic, message, received)
-        if start is None and watch.has_all_joints:
-            start = watch.joints
-    streams = watch.report()
+    survey = episode.survey
+    faults = faults_for_training(survey)
     report = {
-        "streams": [asdict(stream) for stream in streams],
-        "problems": problems(streams),
-        "usable": not problems(streams, faults_only=True),
+        "streams": [asdict(stream) for stream in survey.streams],
+        "problems": faults + survey.warnings,
+        "usable": not faults,
     }
-    if start is not None:
-        report |= {"start": start.round(4).tolist(), "end": watch.joints.round(4).tolist()}
-    return report
-
-
-def _note_outliers(reports: list[Report], robot: Robot) -> None:
-    """Compare the episodes of one sub-task, by their distance from the median."""
-    if len(reports) < MIN_PEERS:
-        return
-
-    def outlying(values: Any, least_spread: float | Floats) -> Any:
-        distance = np.abs(values - np.median(values, axis=0))
-        # The factor makes a normal distribution's median deviation its standard deviation.
-        spread = np.maximum(1.4826 * np.median(distance, axis=0), least_spread)
-        return distance > OUTLYING_SPREADS * spread
-
-    durations = np.array([max(report["duration_s"], robot.period) for report in reports])
-    for index in np.flatnonzero(outlying(np.log(durations), MIN_DURATION_SPREAD)):
-        usual = np.median(durations)
-        reports[index]["outliers"].append(f"It lasts {durations[index]:.1f} s, not {usual:.1f}.")
-    least_spread = robot.tolerances(MIN_ANGLE_SPREAD, MIN_ANGLE_SPREAD)
-    for moment in ("start", "end"):
-        odd = outlying(np.array([report[moment] for report in reports]), least_spread)
-        for index in np.flatnonzero(odd.any(axis=1)):
-            joints = ", ".join(np.array(robot.joint_names)[odd[index]])
-            reports[index]["outliers"].append(f"Its {moment} is unusual in {joints}.")
+    if faults:
+        return report, None
+    traits = survey.traits
+    poses = {"start": traits.start.round(4).tolist(), "end": traits.end.round(4).tolist()}
+    return report | poses, traits
 
 
 def _summary(report: Report) -> str:
@@ -182,6 +161,7 @@ def _describe_data_set(data_set: Report) -> str:
         name = Path(report["path"]).relative_to(data_set["path"])
         lines.append(f"{name}: {_summary(report) if 'streams' in report else 'not an episode'}")
         lines += [f"  ! {finding}" for finding in report["problems"] + report["outliers"]]
+    lines += [f"! {warning}" for warning in data_set["left_out"]]
     unfit, odd = sum(not r["usable"] for r in episodes), sum(bool(r["outliers"]) for r in episodes)
     lines.append(f"Episodes: {len(episodes)}, unfit: {unfit}, outliers: {odd}")
     return "\n".join([*lines, *(handoff["advice"] for handoff in data_set.get("handoffs", []))])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from skillweave_core.bags import Record
-from skillweave_core.episode import BAG_MESSAGES, TYPES, Episode, deserialise
+from skillweave_core.episode import BAG_MESSAGES, TYPES, Episode, deserialise, unfit
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.messages import (
     COMPRESSED_IMAGE,
@@ -18,6 +18,8 @@ from skillweave_core.messages import (
 )
 from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
+
+MIN_TARGET_STEP_S = 0.01  # the player sends only a few targets at a time
 
 
 class Observations:
@@ -65,9 +67,13 @@ class Observations:
 
 
 def commanded_path(episode: Episode, robot: Robot) -> JointTargets:
-    """From time zero."""
-    stamps, commands = zip(*((f.stamp, f.commands) for f in episode.frames()), strict=True)
-    return JointTargets(np.array(stamps) - stamps[0], np.array(commands).clip(*robot.ranges))
+    """From time zero, and whatever the cameras' rate. An episode with a fault moves no robot."""
+    survey = episode.survey
+    if survey.faults:
+        raise unfit(episode.bag.path, survey.faults)
+    (start, end), step = survey.span, max(robot.period, MIN_TARGET_STEP_S)
+    times = step * np.arange(round((end - start) / step) + 1)
+    return JointTargets(times, survey.commands_at(start + times).clip(*robot.ranges))
 
 
 def _restamped(message: Message, delay: float) -> bytes:

@@ -11,18 +11,23 @@ import struct
 import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 import zstandard
+from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.reader import NonSeekingReader, SeekingReader
+from mcap.records import MessageIndex
 
 from skillweave_core.errors import SkillWeaveError
 
 STORAGE_NAME = re.compile(r"[^.].*\.(mcap|db3)(\.zstd)?", re.IGNORECASE)
 MCAP_MAGIC = b"\x89MCAP0\r\n"
+MCAP_RECORD_HEADER_BYTES = 9
+ROS1_SUFFIXES = (".bag", ".bag.active")
 MAX_RECORD_BYTES, MAX_METADATA_BYTES = 2**30, 2**23
 # What the libraries raise on bytes that are not what they should be.
 DAMAGE = (
@@ -67,6 +72,19 @@ class McapFile:
                 kind = schema.name if schema else ""
                 yield Record(channel.topic, kind, message.log_time * 1e-9, message.data)
 
+    def arrivals(self) -> Iterator[tuple[str, int]]:
+        """Each message's topic and nanoseconds, in the order written, if there is an index."""
+        if self._summary is None:
+            return
+        chunks = sorted(self._summary.chunk_indexes, key=lambda chunk: chunk.chunk_start_offset)
+        with self._path.open("rb") as file:
+            for chunk in chunks:
+                for channel, offset in chunk.message_index_offsets.items():
+                    file.seek(offset + MCAP_RECORD_HEADER_BYTES)
+                    entries = MessageIndex.read(ReadDataStream(file)).records
+                    for time, _ in sorted(entries, key=lambda entry: entry[1]):
+                        yield self._summary.channels[channel].topic, time
+
 
 class SqliteFile:
     def __init__(self, path: Path, scratch: Callable[[], Path]) -> None:
@@ -96,6 +114,15 @@ class SqliteFile:
             rows = database.execute(query.format(",".join("?" * len(channels)), order), [*channels])
             for channel, nanoseconds, data in rows:
                 yield Record(*channels[channel], nanoseconds * 1e-9, data)
+
+    def arrivals(self) -> Iterator[tuple[str, int]]:
+        """Each message's topic and nanoseconds, in the order written."""
+        channels, query = self._channels(), "SELECT topic_id, timestamp FROM messages ORDER BY id"
+        early_end = [sqlite3.DatabaseError] if self.is_cut_off else []
+        with self._connected() as database, suppress(*early_end):
+            for channel, time in database.execute(query):
+                if channel in channels and isinstance(time, int):
+                    yield channels[channel][0], time
 
     def _was_never_closed(self) -> bool:
         """The rosbag2 of Jazzy notes a count of zero on opening, and the true one on closing."""
@@ -143,6 +170,15 @@ class Bag:
                             record = record._replace(data=unpacked.readall())
                     yield record
 
+    def clock_step_back(self, topics: Collection[str]) -> float:
+        """By how many seconds the recorder's clock was set back, which sorting by time hides."""
+        latest, step = dict.fromkeys(topics, 0), 0
+        with _naming_damage(self.path):
+            for topic, time in chain.from_iterable(file.arrivals() for file in self._files):
+                if topic in latest:
+                    latest[topic], step = time, max(step, latest[topic] - time)
+        return step * 1e-9
+
 
 @contextmanager
 def open_bag(path: Path) -> Iterator[Bag]:
@@ -165,7 +201,9 @@ def open_bag(path: Path) -> Iterator[Bag]:
 
 
 def is_bag(path: Path) -> bool:
-    return bool(_present_files(path)) or (path / "metadata.yaml").exists()
+    """A ROS 1 bag counts, so that it is refused by name and not passed over."""
+    is_ros1 = path.name.lower().endswith(ROS1_SUFFIXES) and path.is_file()
+    return is_ros1 or bool(_present_files(path)) or (path / "metadata.yaml").exists()
 
 
 def storage_files(path: Path) -> list[Path]:
@@ -176,6 +214,13 @@ def storage_files(path: Path) -> list[Path]:
     present = {file.name.removesuffix(".zstd") for file in files}
     if missing := [name for name in listed if name.removesuffix(".zstd") not in present]:
         raise SkillWeaveError(f"{path} lacks its file {missing[0]}. Restore it.")
+    if not files and path.is_file() and is_bag(path):
+        raise SkillWeaveError(
+            f"{path} is a ROS 1 bag. Convert it with `rosbags-convert --src FILE --dst FOLDER`, "
+            "and move the original away."
+        )
+    if not files and path.is_dir() and any(map(is_bag, path.iterdir())):
+        raise SkillWeaveError(f"{path} is a folder of bags, not a bag. Move them up beside it.")
     if not files:
         problem = "is not a ROS 2 bag" if path.exists() else "does not exist"
         raise SkillWeaveError(f"{path} {problem}. Give an .mcap or .db3 file, or its folder.")

@@ -1,7 +1,7 @@
 """The one path from raw messages to time-aligned frames, for bags and live topics alike."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,9 +12,10 @@ from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.joint_groups import JointGroups
 from skillweave_core.messages import JOINT_STATE, Message, decode_image, image_type, seconds
 from skillweave_core.robot import Robot
+from skillweave_core.stamps import bridged_gap, is_news
+from skillweave_core.targets import JointTargets
 
 TOLERANCE_PERIODS = 0.6  # free-running cameras are up to half a period apart
-MAX_BRIDGED_GAP_S = 0.12  # between a slow stream's samples; see `Robot.time_limit`
 MAX_WAITING_IMAGES, MAX_WAITING_STATES = 120, 4000  # four seconds, at 30 and at 1000 Hz
 
 Sample = tuple[float, Any]  # a stamp, and a picture's message or some angles
@@ -51,14 +52,14 @@ class FrameAssembler:
 
     Those are the nearest pictures, and interpolated joints. A frame is made once no nearer sample
     can arrive, so it does not depend on how the topics interleave. It is dropped if some stream
-    has a gap there, or if the first camera runs so fast that it is not yet due.
+    has a gap there, or if the first camera runs so fast that it is not yet due. A stamp from the
+    future costs its own sample only.
     """
 
     def __init__(self, robot: Robot, objects: Sequence[str] = ()) -> None:
         self._robot = robot
         self._objects = objects
         self._tolerance = TOLERANCE_PERIODS * robot.period
-        self._bridged_gap = robot.time_limit(MAX_BRIDGED_GAP_S)
         pictures = list(robot.cameras.values())
         pictures += [mask_topic(camera, name) for name in objects for camera in robot.cameras]
         joints = [robot.topics.joint_states, robot.topics.joint_commands]
@@ -78,15 +79,32 @@ class FrameAssembler:
         }
         self._reference = pictures[0]
         self._newest = dict.fromkeys(self._streams, -np.inf)
-        self._last_frame = -np.inf
+        self._bridged_gaps = dict.fromkeys(self._streams, bridged_gap(self._robot))
+        self._last_frame, self._now = -np.inf, np.inf
 
     @property
     def slowest_stream(self) -> str:
-        """The stream that has been silent for longest."""
-        return min(self._newest, key=self._newest.__getitem__)
+        """The stream that has been silent for longest, or whose clock is furthest ahead."""
+        oldest, newest = (end(self._newest, key=self._newest.__getitem__) for end in (min, max))
+        is_ahead = self._newest[newest] - self._now > self._now - self._newest[oldest]
+        return newest if is_ahead else oldest
 
-    def add(self, topic: str, message: Message) -> list[Frame]:
-        """Take one message, and return the frames that it completes."""
+    def add_all_joints(self, samples: Mapping[str, JointTargets]) -> None:
+        """Take a whole recording's joints, by stream. Its commands have no gaps: they hold."""
+        for topic, groups in self._joints.items():
+            for stream in groups.slices:
+                stamps = samples[stream].times.tolist()
+                self._streams[stream] = deque(zip(stamps, samples[stream].positions, strict=True))
+                self._newest[stream] = max(stamps, default=-np.inf)
+                if topic == self._robot.topics.joint_commands:
+                    self._bridged_gaps[stream] = np.inf
+
+    def add(self, topic: str, message: Message, now: float = np.inf) -> list[Frame]:
+        """Take one message, and return the frames that it completes.
+
+        `now`, on the stamps' clock, serves only to tell which stream is the slowest.
+        """
+        self._now = now
         if topic in self._joints:
             for stream, stamp, angles in self._joints[topic].add(message):
                 self._append(stream, stamp, angles)
@@ -97,26 +115,29 @@ class FrameAssembler:
         waiting = self._streams[self._reference]
         while waiting and waiting[0][0] <= min(self._newest.values()):
             moment = waiting[0][0]
-            samples = {name: self._sample(stream, moment) for name, stream in self._streams.items()}
+            samples = {name: self._sample(name, moment) for name in self._streams}
             waiting.popleft()
             found = {name: sample for name, sample in samples.items() if sample is not None}
-            if len(found) == len(samples) and moment - self._last_frame > self._tolerance:
+            if len(found) == len(samples) and abs(moment - self._last_frame) > self._tolerance:
                 self._last_frame = moment
                 frames.append(self._frame(moment, found))
         return frames
 
     def _append(self, stream: str, stamp: float, value: Any) -> None:
-        if stamp > self._newest[stream]:
-            self._newest[stream] = stamp
-            self._streams[stream].append((stamp, value))
+        if is_news(stamp, self._newest[stream], self._robot):
+            samples, self._newest[stream] = self._streams[stream], stamp
+            while samples and samples[-1][0] >= stamp:
+                samples.pop()
+            samples.append((stamp, value))
 
-    def _sample(self, stream: deque[Sample], moment: float) -> Sample | None:
+    def _sample(self, name: str, moment: float) -> Sample | None:
         """A stream at a moment. Samples that can serve no later moment are let go."""
+        stream = self._streams[name]
         while len(stream) > 1 and stream[1][0] <= moment:
             stream.popleft()
         before, after = stream[0], stream[min(1, len(stream) - 1)]
         nearest = before if moment - before[0] <= after[0] - moment else after
-        if not (before[0] < moment and after[0] - before[0] <= self._bridged_gap):
+        if not (before[0] < moment and after[0] - before[0] <= self._bridged_gaps[name]):
             return nearest if abs(nearest[0] - moment) <= self._tolerance else None
         if not isinstance(before[1], np.ndarray):
             return nearest

@@ -1,23 +1,29 @@
 """The topic map: where somebody else's recordings keep the robot file's streams."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import ConfigDict, Field, WrapValidator
+from pydantic import ConfigDict, Field, WrapValidator, model_validator
 
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot, Topic
-from skillweave_core.settings import ONE_OR_MORE, Name, Settings, load_yaml
+from skillweave_core.settings import ONE_OR_MORE, Name, Settings, load_yaml, require_unique
+from skillweave_core.units import RADIANS, Ceiling
 
 TOPIC_MAP_FILE = "topics.yaml"
 LEVELS_SEARCHED = 3  # from an episode up to its task's folder
 
 
 MEASURED = "measured"  # in place of the commands' topics
-TopicOrMeasured = Annotated[
-    Topic, WrapValidator(lambda v, check: MEASURED if str(v).lower() == MEASURED else check(v))
-]
+
+
+def _measured_or(value: object, check_topic: Callable[[object], str]) -> str:
+    return MEASURED if isinstance(value, str) and value.lower() == MEASURED else check_topic(value)
+
+
+TopicOrMeasured = Annotated[Topic, WrapValidator(_measured_or)]
 Topics = Annotated[tuple[Topic, ...], ONE_OR_MORE]
 
 
@@ -31,6 +37,20 @@ class TopicMap(Settings):
     joint_commands: Annotated[tuple[TopicOrMeasured, ...], ONE_OR_MORE] = ()
     joints: dict[str, str] = Field(default_factory=dict)
     hand_zero: float = 0.0  # what the bags give for a finger joint at zero, in radians
+    # For a topic whose positions have no names: the robot file's name for each, in order.
+    joint_order: dict[Topic, Annotated[tuple[str, ...], ONE_OR_MORE]] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _can_be_meant(self) -> Self:
+        if MEASURED in self.joint_commands and len(self.joint_commands) > 1:
+            raise ValueError(
+                f"joint_commands is either {MEASURED} or topics; to take some joints as measured, "
+                "list the topic of their states"
+            )
+        Ceiling(math.tau + 0.01, RADIANS).require("hand_zero", [self.hand_zero])
+        for topic, names in self.joint_order.items():
+            require_unique(list(names), f"joint of {topic}")
+        return self
 
     def sources(self, robot: Robot, recorded: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
         """For each of the robot file's topics, the recorded ones that stand for it.
@@ -71,4 +91,9 @@ def load_topic_map(path: Path | None, robot: Robot) -> TopicMap:
             raise SkillWeaveError(f"{path} has the {key} {unknown}. Use the robot's: {known}.")
         if len(set(names.values())) < len(names):
             raise SkillWeaveError(f"{path} gives two {key} the same source. Correct one.")
+    for topic, order in topic_map.joint_order.items():
+        if unknown := sorted(set(order) - set(robot.joint_names)):
+            raise SkillWeaveError(
+                f"{path} has the joints {unknown} on {topic}. Use the robot's: {robot.joint_names}."
+            )
     return topic_map

@@ -109,7 +109,7 @@ class TaskNode(Node):
 
     def subscribe_to_frames(self, assembler: FrameAssembler, take: Callable[[Frame], None]) -> None:
         def add(topic: str, message: Message) -> None:
-            for frame in assembler.add(topic, message):
+            for frame in assembler.add(topic, message, self.now()):
                 take(frame)
 
         for topic, kind in assembler.topic_types.items():
