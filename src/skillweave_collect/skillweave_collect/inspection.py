@@ -42,7 +42,8 @@ def inspect(path: Path, robot: Robot, topic_map: Path | None) -> Report:
     if not (bags := _bags_under(path, MAX_DEPTH)):
         raise SkillWeaveError(f"{path} holds no bag. Give a bag, or a folder of episodes.")
     results = in_parallel(partial(_inspect_episode, robot, topic_map), bags, "inspect", inline=12)
-    reports, peers = {}, defaultdict[Path, list[Traits]](list)
+    reports: dict[Path, Report] = {}
+    peers: dict[Path, list[Traits]] = defaultdict(list)
     for bag, (report, traits) in zip(bags, results, strict=True):
         reports[bag] = report | {"outliers": []}
         peers[bag.parent] += [traits] if traits else []

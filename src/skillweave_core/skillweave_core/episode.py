@@ -202,6 +202,11 @@ def read_frames(path: Path, robot: Robot, checked: bool = True) -> Iterator[Fram
         yield from Episode(bag, robot).frames(checked)
 
 
+def read_ticks(path: Path, robot: Robot) -> Iterator[Frame]:
+    with open_bag(path) as bag:
+        yield from Episode(bag, robot).ticks()
+
+
 def episode_identity(path: Path, robot: Robot) -> str:
     """Differs between recordings and between choices of camera, and survives copying."""
     digest = hashlib.sha256()

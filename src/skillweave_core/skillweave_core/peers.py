@@ -19,7 +19,7 @@ MIN_DURATION_SPREAD = 0.1  # a share
 MIN_POSITION_SPREAD = 0.05  # rad
 # People's poses scatter with long tails, so their spread counts several times over, up to a share
 # of how far the joint usually travels.
-LONG_TAILS, SHARE_OF_TRAVEL = 3, 0.2
+LONG_TAILS, SHARE_OF_TRAVEL = 10, 0.2
 MIN_DELAY_SPREAD_S, MIN_LOOK_SPREAD = 0.02, 4.0  # the latter in levels of 255
 # A change explains odd pictures if undoing it leaves this share of the difference.
 EXPLAINED_SHARE = 0.4
@@ -100,7 +100,7 @@ def _odd_views(episodes: Sequence[Traits], robot: Robot) -> Iterator[Oddity]:
     distances = np.abs(views - usual).mean(axis=(2, 3, 4))  # (episodes, cameras)
     is_far = distances > 3 * np.maximum(np.quantile(distances, 0.25, axis=0), MIN_LOOK_SPREAD)
     is_outlying = _outlying(distances, MIN_LOOK_SPREAD) & (len(episodes) >= MIN_PEERS)
-    for index in np.flatnonzero(is_far.any(axis=1)):
+    for index in np.flatnonzero(is_far.any(axis=1)).tolist():
         path, own, left = episodes[index].path, views[index], EXPLAINED_SHARE * distances[index]
         unexplained = set(np.flatnonzero(is_far[index]))
         for a, b in combinations(sorted(unexplained), 2):
@@ -119,7 +119,7 @@ def _odd_views(episodes: Sequence[Traits], robot: Robot) -> Iterator[Oddity]:
 
 def _odd_timing(episodes: Sequence[Traits], robot: Robot) -> Iterator[Oddity]:
     durations = np.array([max(episode.duration_s, robot.period) for episode in episodes])
-    for index in np.flatnonzero(_outlying(np.log(durations), MIN_DURATION_SPREAD)):
+    for index in np.flatnonzero(_outlying(np.log(durations), MIN_DURATION_SPREAD)).tolist():
         words = f"It lasts {durations[index]:.1f} s, not {np.median(durations):.1f}."
         yield Oddity(episodes[index].path, words)
     delays = {"Its arm trails the commands": [episode.lag_s for episode in episodes]}
@@ -140,6 +140,6 @@ def _odd_poses(episodes: Sequence[Traits], robot: Robot) -> Iterator[Oddity]:
     for moment, values in poses.items():
         widened = np.minimum(LONG_TAILS * _spread(values), SHARE_OF_TRAVEL * travel)
         is_odd = _outlying(values, np.maximum(least_spread, widened))
-        for index in np.flatnonzero(is_odd.any(axis=1)):
+        for index in np.flatnonzero(is_odd.any(axis=1)).tolist():
             joints = ", ".join(np.array(robot.joint_names)[is_odd[index]])
             yield Oddity(episodes[index].path, f"Its {moment} is unusual in {joints}.")

@@ -76,7 +76,7 @@ class GroupReadings:
         is_large = self._steps_beyond(path, MAX_GLITCH, 1)
         is_odd = self._steps_beyond(path, MAX_JUMP, MAX_TIMES_SPEED) | _taken_back(path, is_large)
         if path.positions.shape[1] > 2:  # drivers send zeros for a read that failed
-            is_blank = ~path.positions.any(axis=1)
+            is_blank = np.count_nonzero(path.positions, axis=1) == 0
             is_odd |= is_large & (is_blank[:-1] | is_blank[1:])[:, None]
         advice = (
             ", far beyond its max_speed. Check for failed reads, a second publisher, or a reset in "
