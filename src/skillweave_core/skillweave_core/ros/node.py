@@ -14,7 +14,6 @@ from typing import Any, TypeVar
 
 import rclpy
 from rclpy.clock import Clock, ClockType
-from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -29,12 +28,12 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import Frame, FrameAssembler
 from skillweave_core.messages import Message
 from skillweave_core.robot import Robot
-from skillweave_core.ros.conversions import message_class
 from skillweave_core.ros.discovery import (
     LOOPBACK_ENVIRONMENT,
     fresh_port_environment,
     peer_environment,
 )
+from skillweave_core.ros.sensors import MATCH_EVERY_S, SensorSubscription
 from skillweave_core.settings import load_yaml
 from skillweave_core.task import load_task_file
 
@@ -63,8 +62,10 @@ class TaskNode(Node):
             Clock(clock_type=ClockType.STEADY_TIME),
             ClockWatch(),
         )
-        # Cheaper than a timeout, for which rclpy makes a new timer at every spin.
-        self.every(WAKE_UP_S, lambda: None)
+        self._sensors: list[SensorSubscription] = []
+        self._matched_at = -math.inf
+        # It also ends a spin, more cheaply than a timeout, for which rclpy makes a timer each time.
+        self.every(WAKE_UP_S, self._match_publishers)
         self.task = load_task_file(Path(self.setting("task_file", str)))
         self.robot = load_yaml(Path(self.setting("robot_file", str)), Robot)
 
@@ -86,16 +87,26 @@ class TaskNode(Node):
 
     def subscribe_to_sensor(
         self, kind: str, topic: str, take: Callable[..., None], depth: int, raw: bool = False
-    ) -> Subscription:
-        # No publisher is incompatible with it, and each event handler would slow every spin.
-        no_events = SubscriptionEventCallbacks(use_default_callbacks=False)
-        return self.create_subscription(
-            message_class(kind), topic, take, sensor_qos(depth), event_callbacks=no_events, raw=raw
-        )
+    ) -> SensorSubscription:
+        """It keeps to its publishers' reliability, until it is given to `destroy_subscription`."""
+        self._sensors.append(SensorSubscription(self, kind, topic, take, depth, raw))
+        return self._sensors[-1]
+
+    def destroy_subscription(self, subscription: Subscription | SensorSubscription) -> bool:
+        if isinstance(subscription, SensorSubscription):
+            self._sensors.remove(subscription)
+            subscription = subscription.current
+        return bool(super().destroy_subscription(subscription))
+
+    def _match_publishers(self) -> None:
+        if (now := time.monotonic()) > self._matched_at + MATCH_EVERY_S:
+            self._matched_at = now
+            for sensor in self._sensors:
+                sensor.match_publishers()
 
     def subscribe_to_records(
         self, kinds: dict[str, str], take: Callable[[Record], None], depth: int
-    ) -> list[Subscription]:
+    ) -> list[SensorSubscription]:
         """Hear topics of these types as a bag holds them, still serialised."""
 
         def hear(topic: str, data: bytes, about: dict[str, int]) -> None:
