@@ -111,15 +111,28 @@ def test_fingers_that_an_object_stops_are_not_stuck(robot, tmp_path):
     [
         (6, lambda q, t: q - 2 * np.pi * (t > 3), "joint7 jump .* a whole turn"),
         (ARM, lambda q, t: q * (not is_at(t, 1)), "joint4 jump .* straight back"),
-        (0, lambda q, t: -q, "joint1 mostly 0.59 away"),
-        (ARM, lambda q, t: 0.16, "mostly .* must be positions"),
+        (0, lambda q, t: -q, "joint1 with the other sign"),
+        (0, lambda q, t: q + 0.5, "joint1 from another zero"),
+        ([0, 3], lambda q, t: q[::-1], "joint1 the positions of joint4"),
+        (3, lambda q, t: 0.15 * (0.2 < t < 3.8), "joint4 as a speed"),
+        (3, lambda q, t: 0.005, "joint4 hardly any change"),
     ],
-    ids=["wrapped", "spike", "other sense", "velocities"],
+    ids=["wrapped", "spike", "other sense", "other zero", "other order", "speeds", "steps"],
 )
 def test_commands_that_no_joint_followed_are_named(robot, tmp_path, joints, change, cause):
     told = changed(robot, joints, change, lag=0)
     messages = demonstration(robot, told, measured=lambda time: goal(robot, time - 0.05))
-    assert_refused(write_bag(tmp_path / "bag", messages), robot, f"{COMMANDS} .*{cause}")
+    assert_refused(write_bag(tmp_path / "bag", messages), robot, f"{COMMANDS} .*({cause})")
+
+
+def test_a_soft_joint_may_stay_far_from_its_command(robot, tmp_path):
+    told, measured = (
+        changed(robot, 0, lambda q, t: 2.5 * q, lag=0),
+        changed(robot, 0, lambda q, t: q),
+    )
+    assert_true(
+        write_bag(tmp_path / "bag", demonstration(robot, told, measured)), robot, told, measured
+    )
 
 
 @pytest.mark.parametrize("storage", StoragePlugin.__members__)

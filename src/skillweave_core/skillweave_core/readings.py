@@ -20,6 +20,7 @@ MAX_GLITCH = (0.15, 0.3)  # the same, for a step that is taken back at once or e
 STUCK_S, STUCK_GROUP_TRAVEL, STUCK_JOINT_TRAVEL = 0.4, 0.2, 0.5
 AT_ITS_COMMAND = 0.1
 MAX_USUAL_ERROR = (0.3, 1.0)  # a finger that grips stays short of its command
+TELLING_TRAVEL, EXPLAINED_SHARE = (0.3, 0.5), 0.05  # the latter of that joint's travel
 
 
 @dataclass(frozen=True)
@@ -123,15 +124,39 @@ class GroupReadings:
         return ""
 
     def _not_followed(self) -> str:
-        measured = self.states.positions
-        errors = np.median(np.abs(self.commands.at(self.states.times) - measured), axis=0)
-        excess = errors / np.maximum(self._sizes(*MAX_USUAL_ERROR), np.ptp(measured, axis=0) / 2)
-        if excess[joint := int(excess.argmax())] <= 1:
-            return ""
-        return (
-            f"has {self._name(joint)} mostly {errors[joint]:.2f} away from where it is measured. "
-            "Commands must be positions, in the order, the sense and the units of the states."
-        )
+        """A soft joint may stay far from its command. It is a fault if a mix-up explains that."""
+        times, measured = self.states.times, self.states.positions
+        told, travel = self.commands.at(times), np.ptp(measured, axis=0)
+        errors = np.median(np.abs(told - measured), axis=0)
+        is_far = errors > np.maximum(self._sizes(*MAX_USUAL_ERROR), travel / 2)
+        for joint in np.flatnonzero(is_far & (travel > self._sizes(*TELLING_TRAVEL))).tolist():
+            if cause := self._mix_up(joint, told):
+                return (
+                    f"seems to give {self._name(joint)} {cause}. Commands must be positions, in "
+                    "the order, the sense and the units of the states."
+                )
+        return ""
+
+    def _mix_up(self, joint: int, told: Floats) -> str:
+        """`told` is (states, joints)."""
+        times, measured = self.states.times, self.states.positions
+        own, position = told[:, joint], measured[:, joint]
+        close = EXPLAINED_SHARE * np.ptp(position)
+        integral = position[0] + np.cumsum(own * np.diff(times, prepend=times[0]))
+        guesses = {
+            "with the other sign": -own,
+            "as a speed": integral,
+            "from another zero": own - np.median(own - position),
+        }
+        misfits = {how: np.abs(guess - position).mean() for how, guess in guesses.items()}
+        # Its command suits another joint, and another's suits it.
+        others = np.abs(measured - own[:, None]).mean(axis=0)
+        swapped = f"the positions of {self._name(int(others.argmin()))}"
+        misfit = max(others.min(), np.abs(told - position[:, None]).mean(axis=0).min())
+        misfits = {swapped: misfit} | misfits
+        causes = [how for how, misfit in misfits.items() if misfit < close]
+        is_still = np.ptp(own) < 2 * close
+        return next(iter(causes), "hardly any change, though it moves" if is_still else "")
 
 
 def _taken_back(path: JointTargets, is_large: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -24,6 +24,7 @@ MAX_CLOCK_STEP_S = 0.05
 LONG_PAUSE_S = 2.0  # or three ticks
 LAGS_S = np.linspace(-0.5, 1, 151)
 LAG_SAMPLES, LAG_TRAVEL = 200, 0.1  # rad; less tells nothing of the lag
+LAG_MISFIT = 0.05  # the share of the motion's variance that a mere delay may leave unexplained
 NOTED_BEYOND_RANGE = 0.1  # rad
 
 
@@ -37,7 +38,7 @@ class Traits:
     start: Floats  # (joints,), measured
     end: Floats
     travel: Floats  # (joints,), from the lowest position to the highest
-    lag_s: float  # by which the arm trails its commands; NaN if it hardly moves
+    lag_s: float  # by which the arm trails its commands; NaN if that cannot be told
     skews_s: dict[str, float]  # by camera
     looks: dict[str, Look]
     digest: str  # the same for two copies of a recording
@@ -179,5 +180,6 @@ class Survey:
         if (np.ptp(positions, axis=0) < LAG_TRAVEL * unit).all():
             return math.nan
         # The variance takes no notice of a steady sag.
-        errors = (told.at(stamps - LAGS_S[:, None]) - positions) / unit
-        return float(LAGS_S[errors.var(axis=1).sum(axis=1).argmin()])
+        errors = ((told.at(stamps - LAGS_S[:, None]) - positions) / unit).var(axis=1).sum(axis=1)
+        is_explained = errors.min() < LAG_MISFIT * (positions / unit).var(axis=0).sum()
+        return float(LAGS_S[errors.argmin()]) if is_explained else math.nan

@@ -16,6 +16,14 @@ from skillweave_core.ros.conversions import message_class
 MATCH_EVERY_S = 0.25
 
 
+def matching_qos(node: Node, topic: str, depth: int) -> QoSProfile:
+    """For the publishers known so far. Reliable while there are none, as most are."""
+    offered = {info.qos_profile.reliability for info in node.get_publishers_info_by_topic(topic)}
+    is_reliable = ReliabilityPolicy.BEST_EFFORT not in offered
+    reliability = ReliabilityPolicy.RELIABLE if is_reliable else ReliabilityPolicy.BEST_EFFORT
+    return QoSProfile(depth=depth, reliability=reliability)
+
+
 class SensorSubscription:
     """Call `match_publishers` every `MATCH_EVERY_S`, since publishers come and go."""
 
@@ -28,25 +36,20 @@ class SensorSubscription:
         depth: int,
         raw: bool = False,
     ) -> None:
-        def subscribe(reliability: ReliabilityPolicy) -> Subscription:
+        def subscribe(qos: QoSProfile) -> Subscription:
             # Each event handler would slow every spin.
             no_events = SubscriptionEventCallbacks(use_default_callbacks=False)
-            qos = QoSProfile(depth=depth, reliability=reliability)
             return node.create_subscription(
                 message_class(kind), topic, take, qos, event_callbacks=no_events, raw=raw
             )
 
         self._node, self._topic, self._subscribe = node, topic, subscribe
-        self.current = subscribe(self._offered())
+        self.current = subscribe(matching_qos(node, topic, depth))
 
     def match_publishers(self) -> None:
-        if (offered := self._offered()) != self.current.qos_profile.reliability:
+        qos = self.current.qos_profile
+        if (
+            offered := matching_qos(self._node, self._topic, qos.depth)
+        ).reliability != qos.reliability:
             self._node.destroy_subscription(self.current)
             self.current = self._subscribe(offered)
-
-    def _offered(self) -> ReliabilityPolicy:
-        """Reliable also while there is no publisher, as most are."""
-        publishers = self._node.get_publishers_info_by_topic(self._topic)
-        if any(p.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT for p in publishers):
-            return ReliabilityPolicy.BEST_EFFORT
-        return ReliabilityPolicy.RELIABLE
