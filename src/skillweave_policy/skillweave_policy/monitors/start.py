@@ -2,16 +2,17 @@
 
 import numpy as np
 
+from skillweave_core.arrays import Floats
 from skillweave_core.frames import Frame
 from skillweave_policy.mask_moments import mask_locations
 from skillweave_policy.monitors import Monitor
 from skillweave_policy.outcomes import Code, Outcome
 from skillweave_policy.skills import Skill
-from skillweave_policy.start_states import StartStates
+from skillweave_policy.start_states import VIEW_FLOOR, StartStates
 
-# An object that is at least this large at nearly every start, in widths of the image, is held or
-# close at hand. It is missing if it now has less than this share of that size.
-CLOSE_SIZE, MISSING_SHARE = 0.08, 0.4
+# In widths of the image. An object that is this large at nearly every start, and strays no more
+# than this, is held or close at hand.
+CLOSE_SIZE, HELD_SPREAD = 0.08, 0.05
 SMALLEST_STARTS = 0.05
 MOST_BLAMED = 3
 
@@ -25,13 +26,18 @@ class FamiliarStart(Monitor):
         self._starts = StartStates(
             skill.robot, np.array(record.start_states), skill.subtask.steering
         )
-        self._least_sizes = {
-            name: np.quantile(np.array(views, float)[:, 2::3], SMALLEST_STARTS, axis=0)
-            for name, views in record.start_views.items()
-        }
+        # By object and camera, the mean and the spread of its `mask_locations`.
+        self._held: dict[tuple[str, str], tuple[Floats, Floats]] = {}
+        for name, views in record.start_views.items():
+            by_camera = np.array(views, float).reshape(len(views), -1, 3).swapaxes(0, 1)
+            for camera, places in zip(skill.robot.cameras, by_camera, strict=True):
+                if np.quantile(places[:, 2], SMALLEST_STARTS) >= CLOSE_SIZE:
+                    spread = np.nanstd(places, axis=0).clip(min=VIEW_FLOOR)
+                    if spread.max() <= HELD_SPREAD:
+                        self._held[name, camera] = np.nanmean(places, axis=0), spread
 
     def check_start(self, frame: Frame) -> Outcome | None:
-        if not (cause := self._unfamiliar_pose(frame) or self._missing_object(frame)):
+        if not (cause := self._unfamiliar_pose(frame) or self._misplaced_object(frame)):
             return None
         return Outcome(
             Code.BAD_START, f"{self._skill.name} was never shown to begin here: {cause}."
@@ -49,10 +55,10 @@ class FamiliarStart(Monitor):
             for j in blamed
         )
 
-    def _missing_object(self, frame: Frame) -> str:
-        cameras = list(self._skill.robot.cameras)
-        for name in (name for name in self._least_sizes if name in frame.masks):
-            least, sizes = self._least_sizes[name], mask_locations(frame.masks[name], cameras)[:, 2]
-            for index in np.flatnonzero((least >= CLOSE_SIZE) & (sizes < MISSING_SHARE * least)):
-                return f"the {cameras[index]} camera does not see the {name} close by"
+    def _misplaced_object(self, frame: Frame) -> str:
+        for (name, camera), (usual, spread) in self._held.items():
+            if name in frame.masks:
+                offset = np.abs(mask_locations(frame.masks[name], [camera])[0] - usual)
+                if not (offset <= self._skill.subtask.recovery.far * spread).all():
+                    return f"the {camera} camera does not see the {name} where it always was"
         return ""
