@@ -9,13 +9,16 @@ import pytest
 from rosbags.rosbag2 import StoragePlugin
 
 from recordings import EPOCH, demonstration, goal, view, write_bag
+from skillweave.project import load_preset
 from skillweave_collect.inspection import describe, inspect
 from skillweave_collect.replay import commanded_path
 from skillweave_core.bags import open_bag
 from skillweave_core.episode import BAG_MESSAGES, TYPES, Episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder
-from skillweave_core.fitness import require_alike, require_fit
+from skillweave_core.fitness import require_fit, unknown_subtasks
+from skillweave_core.task_data import TaskData
+from skillweave_policy.training.dataset import DatasetSource
 
 STATES, COMMANDS, WRIST = "/joint_states", "/joint_commands", "/camera/wrist/image_raw"
 TIMES, NOTHING = np.arange(121) / 30, np.empty(0)
@@ -43,6 +46,18 @@ def assert_true(path, robot, told=None, measured=None, warning=""):
     for commands in ([tick.commands for tick in ticks], replayed.positions):
         np.testing.assert_allclose(commands, [*map(told, TIMES)], atol=1e-3)
     return ticks
+
+
+def training_data(robot, folder):
+    return DatasetSource(
+        TaskFolder(folder), "reach", robot, [], 16, load_preset("cpu").timing
+    ).load()
+
+
+def trained_on_twice(robot, folder, messages):
+    for name in ("first", "second"):
+        write_bag(folder / "episodes" / "reach" / name, messages)
+    return training_data(robot, folder)
 
 
 def changed(robot, joints, change, lag=0.05):
@@ -252,6 +267,10 @@ def test_a_slow_camera_costs_none_of_the_motion_between_its_pictures(robot, tmp_
     tap = changed(robot, 8, lambda q, t: q + 0.15 * is_at(t, 31 / 30), lag=0)
     path = write_bag(tmp_path / "bag", demonstration(robot, tap, camera_hz=15))
     assert_true(path, robot, tap, warning="runs at 15 Hz, not 30. Check its settings and light.")
+    data = trained_on_twice(robot, tmp_path, demonstration(robot, tap, camera_hz=15))
+    # The first joint tells each row's time, from which its labels go on tick by tick.
+    row = np.abs(data.joints[:, 0] - tap(0.95)[0]).argmin()
+    np.testing.assert_allclose(data.future[row], [tap(t) for t in TIMES[31:43]], atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -274,15 +293,16 @@ def test_a_camera_that_changes_its_size_is_named(robot, tmp_path):
     assert_refused(write_bag(tmp_path / "bag", messages), robot, "from 24 x 16 to 16 x 16")
 
 
-def test_a_pause_is_named_but_no_rest_at_either_end(robot, tmp_path):
+def test_a_pause_is_named_and_not_learnt(robot, tmp_path, capsys):
     def told(time):
         return goal(robot, np.interp(time, [3, 4, 7, 10], [0, 1, 1, 4]))
 
-    report = inspect(
-        write_bag(tmp_path / "bag", demonstration(robot, told, seconds=13)), robot, None
-    )
-    (warning,) = report["problems"]
-    assert report["usable"] and re.match(r"It pauses for 3\.[01] s at 4\.0 s", warning)
+    data = trained_on_twice(robot, tmp_path, demonstration(robot, told, seconds=13))
+    (warning,) = inspect(tmp_path / "episodes/reach/first", robot, None)["problems"]
+    assert re.match(r"It pauses for 3\.[01] s at 4\.0 s", warning)
+    assert f"reach/first, reach/second: {warning}" in capsys.readouterr().err
+    assert data.remaining_s[0] == pytest.approx(4.2, abs=0.2)
+    assert np.ptp(data.future[data.remaining_s > 0.6], axis=1).max(axis=1).min() > 0.015
 
 
 def fellows(robot, folder, odd, count=5):
@@ -294,11 +314,7 @@ def fellows(robot, folder, odd, count=5):
     write_bag(subtask / "very_odd", odd)
     *others, report = inspect(subtask, robot, None)["episodes"]
     assert not any(other["problems"] + other["outliers"] for other in others)
-    findings = []
-    for path in TaskFolder(folder).episodes("reach"):
-        with open_bag(path) as bag:
-            findings.append(require_fit(Episode(bag, robot)))
-    return report, partial(require_alike, findings, robot)
+    return report, partial(training_data, robot, folder)
 
 
 @pytest.mark.parametrize("count", [2, 5])
@@ -327,12 +343,13 @@ def wrist(change):
     ],
     ids=["upside down", "BGR", "dim", "smaller", "lagging", "copied"],
 )
-def test_an_episode_unlike_its_fellows_is_named(robot, tmp_path, oddity, words):
+def test_an_episode_unlike_its_fellows_is_named(robot, tmp_path, capsys, oddity, words):
     seen, lag = oddity.get("seen", view), oddity.get("lag", 0.05)
     odd = demonstration(robot, None, lambda time: goal(robot, time - lag), seen, seconds=1.5)
     report, train = fellows(robot, tmp_path, odd)
     (said,) = report["outliers"]
-    assert report["usable"] and words in said and train() == [f"reach/very_odd: {said}"]
+    assert report["usable"] and words in said and train().is_start.sum() == 6
+    assert re.findall("Warning: (.*)", capsys.readouterr().err) == [f"reach/very_odd: {said}"]
 
 
 def test_nothing_in_a_subtasks_folder_is_passed_over_without_a_word(robot, tmp_path):
@@ -355,3 +372,10 @@ def test_commands_that_never_move_are_named_before_training(robot, tmp_path):
     path = write_bag(tmp_path / "bag", demonstration(robot, lambda _: robot.home, seconds=1))
     report = inspect(path, robot, None)
     assert not report["usable"] and "commands never move" in report["problems"][0]
+
+
+def test_episodes_of_a_subtask_that_the_task_lacks_are_named(task, robot, tmp_path):
+    for name in ("reach", "reech"):
+        (tmp_path / "episodes" / name).mkdir(parents=True)
+    (warning,) = unknown_subtasks(TaskData(task, robot, TaskFolder(tmp_path)))
+    assert warning.startswith("Left out of nut: reech. ")

@@ -9,10 +9,15 @@ from skillweave_core.episode import Episode, unfit
 from skillweave_core.peers import compare
 from skillweave_core.robot import Robot
 from skillweave_core.survey import Survey, Traits
+from skillweave_core.task_data import TaskData
 
 # Notes and settings, and what SQLite keeps beside a database.
 NO_RECORDINGS = (".yaml", ".yml", ".json", ".txt", ".md", ".db3-wal", ".db3-shm", ".ini", ".db")
-MAX_NAMED = 3
+MAX_NAMED, MAX_WARNINGS = 3, 8
+NEVER_MOVES = (
+    "Its commands never move. If the robot was led by hand, set `joint_commands: measured` in the "
+    "topic map."
+)
 
 
 @dataclass(frozen=True)
@@ -26,10 +31,7 @@ class Findings:
 def faults_for_training(survey: Survey) -> list[str]:
     if survey.faults or not survey.is_motionless:
         return survey.faults
-    return [
-        "Its commands never move. If the robot was led by hand, set `joint_commands: measured` in "
-        "the topic map."
-    ]
+    return [NEVER_MOVES]
 
 
 def require_fit(episode: Episode) -> Findings:
@@ -49,7 +51,13 @@ def require_alike(findings: Sequence[Findings], robot: Robot) -> list[str]:
     episodes: dict[str, list[str]] = {}
     for episode, words in said:
         episodes.setdefault(words, []).append(f"{episode.parent.name}/{episode.name}")
-    return [f"{_some_of(names)}: {words}" for words, names in episodes.items()]
+    folder = findings[0].traits.path.parent
+    warnings = left_out(folder) + [
+        f"{_some_of(names)}: {words}" for words, names in episodes.items()
+    ]
+    if (more := len(warnings) - MAX_WARNINGS) > 0:
+        warnings[MAX_WARNINGS:] = [f"There are {more} more: see `skillweave inspect {folder}`."]
+    return warnings
 
 
 def left_out(folder: Path) -> list[str]:
@@ -58,6 +66,15 @@ def left_out(folder: Path) -> list[str]:
     names = [file.name for file in files if not file.name.lower().endswith(NO_RECORDINGS)]
     words = "An episode is a ROS 2 bag's folder, or an .mcap or .db3 file."
     return [f"Left out of {folder.name}: {_some_of(names)}. {words}"] if names else []
+
+
+def unknown_subtasks(data: TaskData) -> list[str]:
+    """A warning if there are episodes of a sub-task that the task file does not have."""
+    known = {subtask.name for subtask in data.task.subtasks}
+    folders = sorted(data.folder.root.glob("episodes/[!.]*"))
+    names = [f.name for f in folders if f.name not in known and (f.is_dir() or is_bag(f))]
+    words = f"Episodes are read from these folders only: {', '.join(sorted(known))}."
+    return [f"Left out of {data.task.name}: {_some_of(names)}. {words}"] if names else []
 
 
 def _some_of(names: list[str]) -> str:

@@ -114,8 +114,8 @@ class Survey:
         if self.pauses and not self._is_correction:  # in which waiting is usual
             start, end = max(self.pauses, key=lambda pause: pause[1] - pause[0])
             found.append(
-                f"It pauses for {end - start:.1f} s at {start - self.span[0]:.1f} s. A policy that "
-                "learns a pause may never go on from it."
+                f"It pauses for {end - start:.1f} s at {start - self.span[0]:.1f} s. Training cuts "
+                "such pauses short, or the policy would learn to stand still."
             )
         return found + self._commands_beyond_range()
 

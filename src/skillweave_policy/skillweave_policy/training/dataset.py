@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,17 +16,16 @@ from skillweave_core.bags import open_bag, storage_files
 from skillweave_core.episode import CORRECTION, Episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder, content_digest, fingerprint, staged
+from skillweave_core.fitness import require_alike, require_fit
 from skillweave_core.frames import Frame
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.masks import EpisodeMasks, load_masks
-from skillweave_core.motion import MotionDetector, idle_motion
 from skillweave_core.robot import Robot
-from skillweave_core.targets import JointTargets
 from skillweave_core.task import DEMONSTRATOR
 from skillweave_core.topic_map import find_topic_map
 from skillweave_policy.inputs import optional_kinematics, stack_views, tool_features
-from skillweave_policy.monitors import FAR_FROM_END_S
 from skillweave_policy.preset import Timing, Trimming
+from skillweave_policy.training.episode_rows import episode_rows
 from skillweave_policy.training.inpainting import inpainted
 
 CACHE_VERSION = 7
@@ -116,66 +116,45 @@ class DatasetSource:
         return Dataset(**{name: _column(cache / name, *kind) for name, kind in layout.items()})
 
     def _write_columns(self, cache: Path) -> Layout:
-        """Append one episode at a time."""
-        layout, rows = {}, 0
+        """Append one episode at a time. What `inspect` would warn of is said here."""
+        layout, rows, findings = {}, 0, []
         kinematics = optional_kinematics(self.robot)
-        for episode in tqdm(self.episodes, f"read {self.subtask}", unit="episode"):
-            part = self._read(episode, kinematics)
+        for path in tqdm(self.episodes, f"read {self.subtask}", unit="episode"):
+            with open_bag(path) as bag:
+                episode = Episode(bag, self.robot)
+                findings.append(require_fit(episode))
+                part = self._read(episode, kinematics)
             rows += len(part["position"])
             for name, column in part.items():
                 with (cache / name).open("ab") as file:
                     column.tofile(file)
                 layout[name] = (column.dtype.str, [rows, *column.shape[1:]])
+        for warning in require_alike(findings, self.robot):
+            print(f"Warning: {warning}", file=sys.stderr)
         return layout
 
-    def _read(self, episode: Path, kinematics: Kinematics | None) -> dict[str, NDArray[Any]]:
+    def _read(self, episode: Episode, kinematics: Kinematics | None) -> dict[str, NDArray[Any]]:
         """The columns of a `Dataset`."""
-        stored = self.folder.masks(episode)
-        labels = load_masks(stored, episode, self.robot) if self.needs_labels else None
-        with open_bag(episode) as bag:
-            rows = [self._row(frame, labels) for frame in Episode(bag, self.robot).frames()]
-        stamps, images, masks, joints, commands = map(np.array, zip(*rows, strict=True))
-        if CORRECTION in bag.notes:
-            busy, stamps = _without_waits(stamps, commands, self.robot, self.trimming)
-            images, masks, joints, commands = (c[busy] for c in (images, masks, joints, commands))
-        left_start, short_of_end = (
-            np.flatnonzero((np.abs(commands - at_rest) > idle_motion(self.robot)).any(axis=1))
-            for at_rest in commands[[0, -1]]
+        path = episode.bag.path
+        labels = (
+            load_masks(self.folder.masks(path), path, self.robot) if self.needs_labels else None
         )
-        if len(left_start) == 0:
-            raise SkillWeaveError(f"The robot never moves in {episode}. Move this episode away.")
-
-        # A policy that saw the idle frames would learn to wait. But it does start from rest, with
-        # its committed ticks still to pass, so the last idle frame stands in for those.
-        start, lead = left_start[0] - 1, self.timing.committed_ticks
-        # Nor could it tell from a long rest at the end how much time is left.
-        end = np.searchsorted(
-            stamps, stamps[short_of_end.max(initial=start)] + self.trimming.final_rest_s, "right"
-        )
-        kept = np.concatenate([np.full(lead, start), np.arange(start, end)])
-        times = stamps[kept] - stamps[start]
-        path = JointTargets(times[lead:].copy(), commands[start:end])
-        times[:lead] = self.robot.period * np.arange(-lead, 0)
-        ahead = self.robot.period * np.arange(1, lead + self.timing.chunk_ticks + 1)
-        remaining = times[-1] - times
-        if bag.is_cut_off:
-            # Its last frame is not the demonstration's end, and must not be learnt as one.
-            known = remaining >= FAR_FROM_END_S
-            kept, times, remaining = kept[known], times[known], remaining[known]
-            if len(kept) == 0:
-                raise SkillWeaveError(f"{episode} is cut off too early to be of use. Move it away.")
+        seen = [self._observation(frame, labels) for frame in episode.frames()]
+        stamps, images, masks, joints = map(np.array, zip(*seen, strict=True))
+        rows = episode_rows(episode, stamps, self.robot, self.timing, self.trimming)
+        position = np.arange(len(rows.frames))
         return {
-            "images": images[kept],
-            "masks": masks[kept],
-            "joints": joints[kept].astype(np.float32),
-            **_kinematic_columns(kinematics, joints[kept]),
-            "future": path.at(times[:, None] + ahead).astype(np.float32),
-            "remaining_s": remaining.astype(np.float32),
-            "position": np.arange(len(kept)),
-            "is_start": (np.arange(len(kept)) == 0) & (CORRECTION not in bag.notes),
+            "images": images[rows.frames],
+            "masks": masks[rows.frames],
+            "joints": joints[rows.frames].astype(np.float32),
+            **_kinematic_columns(kinematics, joints[rows.frames]),
+            "future": rows.future.astype(np.float32),
+            "remaining_s": rows.remaining_s.astype(np.float32),
+            "position": position,
+            "is_start": (position == 0) & (CORRECTION not in episode.bag.notes),
         }
 
-    def _row(self, frame: Frame, labels: EpisodeMasks | None) -> tuple[Any, ...]:
+    def _observation(self, frame: Frame, labels: EpisodeMasks | None) -> tuple[Any, ...]:
         cameras, size = list(self.robot.cameras), self.image_size
         masks = np.empty((len(self.objects), len(cameras), size, size), np.uint8)
         for index, name in enumerate(self.objects if labels else []):
@@ -187,7 +166,7 @@ class DatasetSource:
                 person = labels.at(camera, stamp, DEMONSTRATOR)
                 pictures[camera] = inpainted(pictures[camera], person, size)
         images = stack_views(pictures, cameras, size)
-        return frame.stamp, images, masks, frame.joints, frame.commands
+        return frame.stamp, images, masks, frame.joints
 
 
 def _what_training_reads(robot: Robot) -> tuple[object, ...]:
@@ -225,19 +204,3 @@ def _kinematic_columns(kinematics: Kinematics | None, joints: Floats) -> dict[st
         columns["jacobian"] = [kinematics.jacobian(row) for row in joints]
         columns["fingertips"] = tips.mean(axis=1) - points[:, 0]
     return {name: np.array(column, np.float32) for name, column in columns.items()}
-
-
-def _without_waits(
-    stamps: Floats, commands: Floats, robot: Robot, trimming: Trimming
-) -> tuple[list[int], Floats]:
-    """The frames to keep, and stamps that close the gaps.
-
-    In a correction, the robot waits for the operator just where the policy must learn to act.
-    """
-    kept, detector, since = [], MotionDetector(idle_motion(robot)), stamps[0]
-    for index, (stamp, command) in enumerate(zip(stamps, commands, strict=True)):
-        if detector.has_moved(command):
-            since = stamp
-        if stamp - since < trimming.longest_wait_s or stamp > stamps[-1] - trimming.final_rest_s:
-            kept.append(index)
-    return kept, np.cumsum(np.diff(stamps, prepend=stamps[0])[kept])
