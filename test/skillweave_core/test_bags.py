@@ -18,10 +18,11 @@ from recordings import EPOCH, angles, picture, records, streams, write_bag
 from skillweave.project import load_preset
 from skillweave_collect.inspection import inspect
 from skillweave_core.bags import open_bag
-from skillweave_core.episode import BAG_MESSAGES, TYPES, episode_identity, read_frames
+from skillweave_core.episode import BAG_MESSAGES, TYPES, read_frames
 from skillweave_core.episode_writer import writing_episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder
+from skillweave_core.identity import camera_topics, episode_identity
 from skillweave_core.messages import COMPRESSED_IMAGE, decode_image
 from skillweave_policy.training.dataset import DatasetSource
 
@@ -135,9 +136,9 @@ def test_a_database_whose_recorder_was_killed_counts_as_cut_off(robot, tmp_path)
 def test_the_copy_that_playing_a_compressed_bag_unpacks_changes_nothing(robot, tmp_path):
     compression = CompressionMode.FILE, CompressionFormat.ZSTD
     bag = write_bag(tmp_path / "bag", streams(robot), "MCAP", compression)
-    identity = episode_identity(bag, robot)
+    identity = episode_identity(bag)
     next(bag.glob("*.zstd")).with_suffix("").write_bytes(b"unfinished")
-    assert episode_identity(bag, robot) == identity
+    assert episode_identity(bag) == identity
     assert_clean(bag, robot)
 
 
@@ -204,11 +205,10 @@ def test_a_topic_map_serves_foreign_bags_and_leaves_others_alone(robot, tmp_path
     (tmp_path / "topics.yaml").write_text(topic_map(robot))
     assert_clean(foreign, robot)
     assert_clean(write_own(tmp_path / "own", streams(robot)), robot)
-    identities = [episode_identity(tmp_path / name, robot) for name in ("foreign", "own")]
     swapped = topic_map(robot).replace("/external", "/a").replace("/wrist", "/external")
     (tmp_path / "topics.yaml").write_text(swapped.replace("/a/", "/wrist/"))
-    assert episode_identity(foreign, robot) != identities[0]
-    assert episode_identity(tmp_path / "own", robot) == identities[1]
+    assert camera_topics(foreign, robot)["wrist"] == "/lab/camera/external/image_raw"
+    assert camera_topics(tmp_path / "own", robot) == robot.cameras
     (tmp_path / "topics.yaml").write_text(topic_map(robot).replace("3.14", "0"))
     with pytest.raises(SkillWeaveError, match=r"if_mcp at 3\.\d\d, out of its range"):
         assert_clean(foreign, robot)

@@ -270,7 +270,7 @@ def test_a_slow_camera_costs_none_of_the_motion_between_its_pictures(robot, tmp_
     data = trained_on_twice(robot, tmp_path, demonstration(robot, tap, camera_hz=15))
     # The first joint tells each row's time, from which its labels go on tick by tick.
     row = np.abs(data.joints[:, 0] - tap(0.95)[0]).argmin()
-    np.testing.assert_allclose(data.future[row], [tap(t) for t in TIMES[31:43]], atol=1e-4)
+    np.testing.assert_allclose(data.future[row], [tap(t) for t in TIMES[31:47]], atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -379,3 +379,11 @@ def test_episodes_of_a_subtask_that_the_task_lacks_are_named(task, robot, tmp_pa
         (tmp_path / "episodes" / name).mkdir(parents=True)
     (warning,) = unknown_subtasks(TaskData(task, robot, TaskFolder(tmp_path)))
     assert warning.startswith("Left out of nut: reech. ")
+
+
+@pytest.mark.parametrize(("tucked", "named"), [(1, 1), (3, 0)])
+def test_a_pose_is_unusual_only_if_few_episodes_have_it(robot, tmp_path, tucked, named):
+    for index in range(8):
+        thumb = changed(robot, 22, lambda q, t, i=index: q + i / 100 + 0.6 * (i < tucked))
+        write_bag(tmp_path / f"{index}", demonstration(robot, thumb, seconds=0.5))
+    assert describe(inspect(tmp_path, robot, None)).count("start is unusual in th_ipl") == named

@@ -1,6 +1,5 @@
 """Reading a bag as an episode: the robot file's streams, whoever recorded it."""
 
-import hashlib
 from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ from statistics import median
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
-from skillweave_core.bags import Bag, Record, open_bag, storage_files
+from skillweave_core.bags import Bag, Record, open_bag
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import Frame, FrameAssembler
 from skillweave_core.joint_messages import COMMAND_KINDS, JOINT_KINDS, JointTranslator
@@ -32,7 +31,6 @@ from skillweave_core.topic_map import TOPIC_MAP_FILE, TopicMap, find_topic_map, 
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 BAG_MESSAGES = MessageBuilder(TYPES.types.__getitem__, pack_array=lambda array: array)
-SAMPLED_BYTES = 2**16
 IMAGE_KINDS = (IMAGE, COMPRESSED_IMAGE)
 MAX_UNSTAMPED = 500  # messages at a bag's start, after which no stamps are expected
 
@@ -205,20 +203,3 @@ def read_frames(path: Path, robot: Robot, checked: bool = True) -> Iterator[Fram
 def read_ticks(path: Path, robot: Robot) -> Iterator[Frame]:
     with open_bag(path) as bag:
         yield from Episode(bag, robot).ticks()
-
-
-def episode_identity(path: Path, robot: Robot) -> str:
-    """Differs between recordings and between choices of camera, and survives copying."""
-    digest = hashlib.sha256()
-    if find_topic_map(path) is not None:
-        with open_bag(path) as bag:
-            sources = Episode(bag, robot).sources
-        for camera, own in robot.cameras.items():
-            digest.update(f"{camera} {sources[own]}".encode() if sources[own] != (own,) else b"")
-    for storage in storage_files(path):
-        size = storage.stat().st_size
-        with storage.open("rb") as file:
-            for offset in (0, size // 2, max(0, size - SAMPLED_BYTES)):
-                file.seek(offset)
-                digest.update(b"%d " % size + file.read(SAMPLED_BYTES))
-    return digest.hexdigest()[:16]

@@ -20,6 +20,7 @@ MIN_POSITION_SPREAD = 0.05  # rad
 # People's poses scatter with long tails, so their spread counts several times over, up to a share
 # of how far the joint usually travels.
 LONG_TAILS, SHARE_OF_TRAVEL = 10, 0.2
+RARE_SHARE = 0.05
 MIN_DELAY_SPREAD_S, MIN_LOOK_SPREAD = 0.02, 4.0  # the latter in levels of 255
 # A change explains odd pictures if undoing it leaves this share of the difference.
 EXPLAINED_SHARE = 0.4
@@ -140,6 +141,8 @@ def _odd_poses(episodes: Sequence[Traits], robot: Robot) -> Iterator[Oddity]:
     for moment, values in poses.items():
         widened = np.minimum(LONG_TAILS * _spread(values), SHARE_OF_TRAVEL * travel)
         is_odd = _outlying(values, np.maximum(least_spread, widened))
+        # What many do is another way to do it, such as with the thumb tucked in.
+        is_odd &= is_odd.sum(axis=0) <= max(1, RARE_SHARE * len(episodes))
         for index in np.flatnonzero(is_odd.any(axis=1)).tolist():
             joints = ", ".join(np.array(robot.joint_names)[is_odd[index]])
             yield Oddity(episodes[index].path, f"Its {moment} is unusual in {joints}.")
