@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from recordings import streams, write_bag
+from recordings import EPOCH, streams, write_bag
 from skillweave_core.files import TaskFolder
 
 
@@ -16,9 +16,10 @@ def test_a_joint_that_ends_away_from_the_next_starts_is_blamed(skillweave, robot
     for subtask, wrist_at_start in (("reach", 0), ("unscrew", 0), ("place", 0.6)):
         for index in range(12):
             messages, pose = streams(robot, 0.1), robot.home + rng.normal(0, 0.02, 23)
-            for topic, _, message in messages:
+            for topic, time, message in messages:
                 if topic not in robot.cameras.values():
-                    message.position = pose + wrist_at_start * np.eye(23)[wrist]
+                    nod = 0.05 * (0.01 < time - EPOCH < 0.05)
+                    message.position = pose + nod + wrist_at_start * np.eye(23)[wrist]
             write_bag(folder.episode(subtask, index), messages)
 
     output = skillweave("inspect", folder.root, "--plot", tmp_path / "plot.png", "--json").stdout

@@ -9,6 +9,7 @@ from skillweave.console.address import free_port
 from skillweave.graph.backends import Backend
 from skillweave.graph.node_spec import NodeSpec, task_node
 from skillweave.project import Project, find_config
+from skillweave_collect.replay import commanded_path
 from skillweave_collect.teleop.settings import Teleop
 from skillweave_core.bags import open_bag
 from skillweave_core.episode import Episode
@@ -162,7 +163,9 @@ def replay_graph(
 ) -> list[NodeSpec]:
     """The bag's observations take the robot's place, or with `move`, it gets the bag's commands."""
     with open_bag(bag) as opened:  # a bad bag is refused before anything starts
-        Episode(opened, project.robot, topic_map)
+        episode = Episode(opened, project.robot, topic_map)
+        if move:
+            commanded_path(episode, project.robot)
     if not move and robot != Backend():
         raise SkillWeaveError("A robot is started only to be moved. Add --move, or leave it out.")
     if move and topics:
