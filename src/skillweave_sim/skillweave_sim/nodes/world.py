@@ -14,7 +14,6 @@ from skillweave_core.messages import TRUE_STATE_TOPIC, Message
 from skillweave_core.ros import names
 from skillweave_core.ros.conversions import LIVE_MESSAGES, targets_from
 from skillweave_core.ros.node import TaskNode
-from skillweave_hw.gate import Gate
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.guide import Guide
 from skillweave_sim.recording import true_state
@@ -78,13 +77,9 @@ class WorldNode(TaskNode, ABC):
 
     def _reset_scene(self, request: Message, response: Message) -> Message:
         if self._knows(request.subtask, response):
-            twin = self.twin
-            time, gate = twin.time, twin.gate
-            # The scene settles behind a gate of its own, since the robot's state must outlast it.
-            twin.gate = Gate(self.robot, twin.commands, twin.servo_period)
-            twin.reset_for_rollout(request.subtask, request.seed)
-            gate.place(twin.commands)
-            twin.time, twin.gate = time, gate
+            time = self.twin.time
+            self.twin.reset_for_rollout(request.subtask, request.seed)
+            self.twin.time = time
             self.after_reset()
         return response
 
