@@ -1,5 +1,6 @@
 """From the operator's devices to the limiter's commands, without ROS."""
 
+import sys
 import time
 from collections import deque
 from ctypes.util import find_library
@@ -281,3 +282,11 @@ def test_an_arm_without_a_hand_is_driven_at_the_same_speed_at_any_rate(robot, tm
 def test_teleoperation_says_that_it_needs_kinematics(gantry):
     with pytest.raises(SkillWeaveError, match="Teleoperation needs kinematics"):
         SETTINGS.require_fit(gantry)
+
+
+def test_the_first_key_press_waits_for_no_import(robot, tmp_path, monkeypatch):
+    monkeypatch.delitem(sys.modules, "scipy.optimize", raising=False)
+    desk = Desk(robot, tmp_path)
+    loaded = set(sys.modules)
+    assert np.ptp(desk.run(0.2, jog=UP_KEY), axis=0).any()
+    assert set(sys.modules) == loaded

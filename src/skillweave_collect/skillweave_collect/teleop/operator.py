@@ -42,6 +42,8 @@ class Teleoperator:
         self._wrist = settings.wrist
         self._tracks_hand = settings.fingers.camera is not None
         self._mover = WristMover(robot.model_copy(update={"rate_hz": 1 / TICK_S}))
+        # A dry run loads the solver, which would hold up the first key press for 0.4 s.
+        self._mover.moved(robot.home, np.full(6, 1e-3), speed_scale=1)
         self._radian = robot.tolerances(arm=1, hand=1)  # or its like for a prismatic joint
         self._heading = Rotation.from_euler("z", settings.wrist.heading or 0).as_matrix()
         self._open = np.array(robot.hand.home)
