@@ -1,5 +1,7 @@
 """The robot file refuses what cannot be meant, and takes real robots."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -46,6 +48,8 @@ def edited(tmp_path, old, new):
         ("name: joint3", "name: ''", r"joints\.2\.name"),
         ("name: xarm7_leap", "name: 2027-02-30", "name: use only A to Z"),
         ("rate_hz: 30", "rate_hz: 2027-01-01 25:61:00", "rate_hz: .*number"),
+        ("rate_hz: 30", "rate_hz:", "rate_hz: give it a value"),
+        ("rate_hz: 30", "rate_hz:\N{NO-BREAK SPACE}30", "plain spaces"),
         ("rate_hz: 30", "rate_hz: 0x_", "not valid YAML"),
         ("rate_hz: 30", "rate_hz: !!bool perhaps", "not valid YAML"),
         ("rate_hz: 30", "? [[a]]\n: 30", "not valid YAML"),
@@ -84,3 +88,10 @@ def test_real_robots_can_be_described(kind, ends, speed, acceleration):
     arm = limits | {"joints": [{"name": "first", "type": kind, "range": ends}]}
     robot = Robot(name="real", rate_hz=50, cameras={"top": "/top"}, arm=arm)
     assert robot.max_speeds.tolist() == [speed] and robot.ranges.ravel().tolist() == ends
+
+
+def test_the_manuals_example_loads(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "robots.md").read_text()
+    (tmp_path / "robot.yaml").write_text(page.split("```yaml")[1].split("```")[0])
+    robot = load_yaml(tmp_path / "robot.yaml", Robot)
+    assert robot.max_speeds.tolist() == [0.5, 0.2] and not (robot.has_hand or robot.has_kinematics)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from skillweave_core.arrays import Floats
 from skillweave_core.robot import Robot
+from skillweave_core.stamps import MAX_GAP_S, bridged_gap
 from skillweave_core.targets import JointTargets
 
 MIN_WRAP = 5.5  # a whole turn, less the motion in between
@@ -157,6 +158,23 @@ class GroupReadings:
         causes = [how for how, misfit in misfits.items() if misfit < close]
         is_still = np.ptp(own) < 2 * close
         return next(iter(causes), "hardly any change, though it moves" if is_still else "")
+
+
+def held_commands(commands: JointTargets, states: JointTargets, robot: Robot) -> JointTargets:
+    """Commands as they stood over time: each holds through a pause, until a tick before the next.
+
+    Before a late first command, the joints count as told to stay where they were.
+    """
+    times, positions, pause = commands.times, commands.positions, robot.time_limit(MAX_GAP_S)
+    if times[0] - states.times[0] > pause:
+        times, positions = np.r_[states.times[0], times], np.r_[states.positions[:1], positions]
+    if states.times[-1] - times[-1] > bridged_gap(robot):
+        times, positions = np.r_[times, states.times[-1]], np.r_[positions, positions[-1:]]
+    ends = np.flatnonzero(np.diff(times) > pause) + 1
+    return JointTargets(
+        np.insert(times, ends, times[ends] - robot.period),
+        np.insert(positions, ends, positions[ends - 1], axis=0),
+    )
 
 
 def _taken_back(path: JointTargets, is_large: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -69,7 +69,10 @@ def load_yaml(path: Path, schema: type[SettingsT]) -> SettingsT:
         raise SkillWeaveError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     # The parser lets Python's own errors through, for values such as `0x_` and `!!int a`.
     except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
-        raise SkillWeaveError(f"{path} is not valid YAML. Correct this:\n{error}") from error
+        raise SkillWeaveError(
+            f"{path} is not valid YAML, which is indented and spaced with plain spaces only. "
+            f"Correct this:\n{error}"
+        ) from error
     return validate(content, schema, source=path)
 
 
@@ -88,6 +91,8 @@ def _describe(problem: Any, schema: type[Settings]) -> str:
         return str(problem["msg"].removeprefix("Value error, "))
     if problem["type"] == "extra_forbidden":
         return f"{key}: unknown key; {_suggestion(problem['loc'], schema)}"
+    if problem["input"] is None and problem["loc"]:
+        return f"{key}: give it a value"
     plain_words = {
         "missing": "this key is required",
         "string_pattern_mismatch": "use only A to Z, digits and single underscores, starting with "

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from skillweave_core.arrays import Floats
 from skillweave_core.robot import Robot
 
-MAX_BRIDGED_GAP_S = 0.12
+MAX_BRIDGED_GAP_S, MAX_GAP_S = 0.12, 0.5  # longer for a slow robot: see `Robot.time_limit`
 
 
 def bridged_gap(robot: Robot) -> float:

@@ -13,13 +13,13 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.joint_groups import JointGroups, group_stream
 from skillweave_core.messages import Message, decode_image, seconds
 from skillweave_core.motion import MotionDetector, idle_motion
-from skillweave_core.readings import GroupReadings
+from skillweave_core.readings import GroupReadings, held_commands
 from skillweave_core.robot import Robot
-from skillweave_core.stamps import bridged_gap, in_order, is_news
+from skillweave_core.stamps import MAX_GAP_S, bridged_gap, in_order, is_news
 from skillweave_core.targets import JointTargets
 
 SLOW_SHARE = 0.9  # of the robot's rate
-NOTED_GAP_S, MAX_GAP_S = 0.15, 0.5  # longer for a slow robot: see `Robot.time_limit`
+NOTED_GAP_S = 0.15  # longer for a slow robot: see `Robot.time_limit`
 MAX_SKEW_S = 0.25  # a camera's stamp may rightly lie 0.1 s before its arrival
 MAX_STRAY_STAMPS = 3  # in a row; more are a clock that was set
 SETTLING_S = 0.3  # by which motion may trail its command, or lead its picture
@@ -297,23 +297,6 @@ class StreamWatch:
             latest.joints = self.joints if latest.joints is None else latest.joints
             if (np.abs(self.joints - latest.joints) > self._frozen_travel).any():
                 log.flawed_at, log.flaw = received, "is frozen. Restart its camera."
-
-
-def held_commands(commands: JointTargets, states: JointTargets, robot: Robot) -> JointTargets:
-    """Commands as they stood over time: each holds through a pause, until a tick before the next.
-
-    Before a late first command, the joints count as told to stay where they were.
-    """
-    times, positions, pause = commands.times, commands.positions, robot.time_limit(MAX_GAP_S)
-    if times[0] - states.times[0] > pause:
-        times, positions = np.r_[states.times[0], times], np.r_[states.positions[:1], positions]
-    if states.times[-1] - times[-1] > bridged_gap(robot):
-        times, positions = np.r_[times, states.times[-1]], np.r_[positions, positions[-1:]]
-    ends = np.flatnonzero(np.diff(times) > pause) + 1
-    return JointTargets(
-        np.insert(times, ends, times[ends] - robot.period),
-        np.insert(positions, ends, positions[ends - 1], axis=0),
-    )
 
 
 def _blaming_the_load(reports: list[StreamReport]) -> list[StreamReport]:

@@ -15,8 +15,9 @@ from skillweave_core.joint_groups import group_streams
 from skillweave_core.looks import CameraSampler, Look, look_alike_cameras
 from skillweave_core.messages import Message
 from skillweave_core.motion import MotionDetector, idle_motion
+from skillweave_core.readings import held_commands
 from skillweave_core.robot import Robot
-from skillweave_core.streams import StreamWatch, held_commands, problems
+from skillweave_core.streams import StreamWatch, problems
 
 CORRECTION = "correction"  # the note on an episode that begins where an operator took over
 NO_OVERLAP = "Its streams never run at the same time."
