@@ -80,7 +80,7 @@ def _recorded(
                 watch.add(topic, message, frame.stamp)
                 episode.write_message(topic, frame.stamp, message)
             yield frame
-        if faults := problems(watch.report(), faults_only=True):
+        if faults := problems(watch.verdict(), faults_only=True):
             raise SkillWeaveError(f"The steps are unfit to train on. {' '.join(faults)}")
 
 

@@ -3,7 +3,7 @@
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice, permutations
 from pathlib import Path
@@ -17,6 +17,7 @@ from skillweave_core.episode import Episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.identity import camera_topics, episode_identity
 from skillweave_core.mask_record import Format1Digests, MaskRecord, Recipe, Segmenter
+from skillweave_core.messages import seconds
 from skillweave_core.robot import Robot
 from skillweave_core.staging import staged
 
@@ -62,16 +63,6 @@ def mask_writer(near: Path) -> Iterator[MaskWriter]:
     near.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".masks-", dir=near) as spool:
         yield MaskWriter(Path(spool))
-
-
-def write_masks(
-    path: Path, episode: str, objects: list[str], labelled: Iterable[LabelledImage]
-) -> None:
-    recipe = Recipe(segmenter=Segmenter.IMPORTED)
-    with mask_writer(path.parent) as writer:
-        for image in labelled:
-            writer.add(*image)
-        writer.save(path, MaskRecord(episode=episode, objects=objects, topics=None, recipe=recipe))
 
 
 class EpisodeMasks:
@@ -152,12 +143,14 @@ class EpisodeMasks:
         """
         stored = [key.removesuffix(".stamps") for key in self._keys if key.endswith(".stamps")]
         candidates: dict[str, set[str]] = {}
+        cameras = {topic: camera for camera, topic in robot.cameras.items()}
         with open_bag(episode) as bag:
-            for camera, stamp, message in Episode(bag, robot).pictures():
-                in_time = {name for name in stored if self._index(name, stamp) is not None}
-                named = in_time & {camera, message.header.frame_id}
-                candidates.setdefault(camera, named or in_time)
-                if len(candidates) == len(robot.cameras):
+            for topic, message, _ in Episode(bag, robot).messages(cameras):
+                stamp = seconds(message.header.stamp)
+                if in_time := {name for name in stored if self._index(name, stamp) is not None}:
+                    named = in_time & {cameras[topic], message.header.frame_id}
+                    candidates.setdefault(cameras[topic], named or in_time)
+                if len(candidates) == len(cameras):
                     break
         return {camera: names.pop() for camera, names in candidates.items() if len(names) == 1}
 

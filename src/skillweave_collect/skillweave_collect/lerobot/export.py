@@ -1,7 +1,6 @@
 """Episodes as a LeRobot data set, version 3.0, with one file of each kind for each episode."""
 
 import json
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -21,9 +20,8 @@ from skillweave_collect.lerobot.format import (
     require_parquet,
 )
 from skillweave_core.arrays import Floats
-from skillweave_core.episode import read_frames
+from skillweave_core.episode import read_ticks
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.frames import Frame
 from skillweave_core.robot import Robot
 from skillweave_core.staging import filling
 from skillweave_core.task import Subtask
@@ -84,23 +82,12 @@ def _created(path: Path) -> Path:
     return path
 
 
-def _on_every_tick(frames: Iterator[Frame], period: float) -> Iterator[Frame]:
-    """LeRobot knows no gaps, so each tick gets the frame nearest to it."""
-    previous = next(frames)
-    tick = previous.stamp
-    for frame in frames:
-        while tick < (previous.stamp + frame.stamp) / 2:
-            yield previous
-            tick += period
-        previous = frame
-    yield previous
-
-
 def _export_episode(robot: Robot, root: Path, job: tuple[int, Path]) -> _Exported:
     number, episode = job
     joints, commands, shapes = [], [], {}
     colours: dict[str, list[Floats]] = {}
-    ticks = _on_every_tick(read_frames(episode, robot), 1 / round(robot.rate_hz))
+    # LeRobot knows no gaps, and only whole frame rates.
+    ticks = read_ticks(episode, robot.model_copy(update={"rate_hz": round(robot.rate_hz)}))
     with ExitStack() as stack:
         streams: dict[str, Any] = {}
         for tick, frame in enumerate(ticks):
