@@ -2,7 +2,6 @@
 
 import importlib
 import os
-from collections.abc import Mapping
 from contextlib import suppress
 
 import mujoco
@@ -64,21 +63,3 @@ class Cameras:
         return np.isin(
             numbers, [s.segid + 1 for s in shapes if s.objtype == geom and s.objid in parts]
         )
-
-
-class Pictures(Mapping):
-    """By view, each drawn when it is first read, which must be before the next reset."""
-
-    def __init__(self, cameras: Cameras, state: np.ndarray) -> None:
-        self._cameras, self._state, self._drawn = cameras, state, {}
-
-    def __getitem__(self, view: str) -> np.ndarray:
-        if view not in self._drawn:
-            self._drawn[view] = self._cameras.picture(view, self._state)
-        return self._drawn[view]
-
-    def __iter__(self):
-        return iter(VIEWS)
-
-    def __len__(self) -> int:
-        return len(VIEWS)

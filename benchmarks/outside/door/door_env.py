@@ -2,9 +2,11 @@
 
 import gymnasium
 import numpy as np
-from door_cameras import SIZE, Cameras, Pictures
+from door_cameras import SIZE, VIEWS, Cameras
 from gymnasium.spaces import Box, Dict
 from gymnasium_robotics.envs.adroit_hand.adroit_door import AdroitHandDoorEnv
+
+from skillweave import LazyImages
 
 MAX_STEPS = 400
 OPEN, WIDE_OPEN = 1.0, 1.35  # rad; the second is the environment's own success
@@ -17,7 +19,10 @@ MILESTONES = {
 
 
 class Door(gymnasium.Env):
-    """One tick is one of its steps. The info adds `angle`, the door's, in radians."""
+    """One tick is one of its steps. The info adds `angle`, the door's, in radians.
+
+    A picture is drawn when it is first read, which must be before the next reset moves the door.
+    """
 
     def __init__(self, task, robot) -> None:
         self.inner = AdroitHandDoorEnv()
@@ -58,7 +63,7 @@ class Door(gymnasium.Env):
 
     def _observation(self, commands):
         state = self.inner.data.qpos.copy()
-        images = Pictures(self.cameras, state)
+        images = LazyImages(list(VIEWS), lambda view: self.cameras.picture(view, state))
         return {"images": images, "joints": state[self._addresses], "commands": commands}
 
     def _info(self):
