@@ -29,7 +29,7 @@ pytestmark = pytest.mark.realtime
 @pytest.fixture
 def hardware(rig, robot, tmp_path):
     """Writes the rig's hardware file, with changes to its arm."""
-    rig.plant["fault"] = Fault.NONE
+    rig.inject(Fault.NONE)
     write_video(tmp_path / "video.avi", 3000)
 
     def write(**arm):
@@ -74,7 +74,7 @@ def test_the_doctor_passes_a_sound_robot_and_moves_nothing(skillweave, rig, hard
 
 
 def test_the_doctor_gives_each_failure_its_fix(skillweave, rig, hardware):
-    rig.plant["fault"] = Fault.WRONG_HORN
+    rig.inject(Fault.WRONG_HORN)
     command = ("doctor", "--hardware", hardware(driver="xarm_ros2"))
     report = skillweave(*command, succeeds=False, RMW_IMPLEMENTATION="rmw_cyclonedds_cpp").stdout
     assert "FAILED  middleware: This shell is set to rmw_cyclonedds_cpp" in report
@@ -94,7 +94,7 @@ def test_xarm_ros2_with_its_defaults_is_refused_with_the_fix(skillweave, rig, ha
     up = ("robot", "up", "nut", "--backend", "real", "--hardware", hardware(driver="xarm_ros2"))
     with stand_in(rig, xarm_msgs, "defaults"):
         assert "`set_tcp_load: true`" in skillweave(*up, succeeds=False, **xarm_msgs).stderr
-    rig.plant["fault"] = Fault.SLOW_REPORTS
+    rig.inject(Fault.SLOW_REPORTS)
     with stand_in(rig, xarm_msgs):
         assert "report_type:=dev" in skillweave(*up, succeeds=False, **xarm_msgs).stderr
 
@@ -132,14 +132,15 @@ def test_a_first_day_through_xarm_ros2_with_a_jpeg_camera(
             lambda: np.allclose(rig.plant["angles"], backend.hardware().poses["left"], atol=0.04),
             20,
         )
-        rig.plant["fault"] = Fault.COLLISION
+        rig.inject(Fault.COLLISION)
         assert "C31" in client.cause_of_stop()
-        rig.plant["fault"] = Fault.NONE
+        rig.inject(Fault.NONE)
         assert "disabled" in skillweave("robot", "reset").stdout
         assert "guided" in skillweave("robot", "guide").stdout
 
 
-def test_a_real_run_waits_for_the_user_and_claims_no_success(skillweave, hardware, tmp_path):
+def test_a_real_run_waits_for_the_user_and_claims_no_success(skillweave, rig, hardware, tmp_path):
+    rig.plant["goals"][0] += 0.9  # far from where any demonstration began
     options = ["--bundled", "--backend", "real", "--hardware", hardware(), "--data", tmp_path]
     command = [sys.executable, "-m", "skillweave", "run", "nut", *options, "--json"]
     with subprocess.Popen(
@@ -147,9 +148,11 @@ def test_a_real_run_waits_for_the_user_and_claims_no_success(skillweave, hardwar
     ) as run:
         try:
             assert any("skillweave robot start" in line for line in run.stderr)
+            assert "enable" in skillweave("robot", "start", succeeds=False).stderr.lower()
+            skillweave("robot", "enable")
             skillweave("robot", "start")
             result = json.loads(run.communicate(timeout=60)[0])
         finally:
             run.kill()
     assert result["end_to_end"] is None
-    assert result["rollouts"][0]["code"] == "ROBOT_NOT_ENABLED"
+    assert result["rollouts"][0]["code"] == "BAD_START"

@@ -7,7 +7,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from rig import eventually
+from rig import eventually, noting_stalls  # noqa: F401
 from skillweave_hw.drivers import DeviceError
 from skillweave_hw.drivers.xarm.arm import Mode
 from skillweave_hw.drivers.xarm.sdk import sdk_xarm
@@ -30,7 +30,7 @@ def measured(arm):
 
 @pytest.fixture
 def arm(rig):
-    rig.plant["fault"] = Fault.NONE
+    rig.inject(Fault.NONE)
     with arm_for(rig) as arm:
         arm.recover()
         yield arm
@@ -109,11 +109,11 @@ def test_a_wrong_payload_is_named_in_teach_mode(rig, arm):
 )
 def test_errors_are_put_into_words_and_cleared_only_on_request(rig, arm, fault, words):
     start = arm.enable()
-    rig.plant["fault"] = fault
+    rig.inject(fault)
     for attempt in (lambda: arm.write(start), arm.recover):
         with pytest.raises(DeviceError, match=words):
             attempt()
-    rig.plant["fault"] = Fault.NONE
+    rig.inject(Fault.NONE)
     with pytest.raises(DeviceError, match=words):
         arm.enable()
     arm.recover()
@@ -122,7 +122,7 @@ def test_errors_are_put_into_words_and_cleared_only_on_request(rig, arm, fault, 
 
 
 def test_an_arm_without_power_gives_no_readings(rig, arm):
-    rig.plant["fault"] = Fault.EMERGENCY_STOP
+    rig.inject(Fault.EMERGENCY_STOP)
     with pytest.raises(DeviceError, match="C1"):
         arm.examine()
     time.sleep(0.1)
@@ -132,7 +132,7 @@ def test_an_arm_without_power_gives_no_readings(rig, arm):
 
 
 def test_slow_reports_are_refused(rig, arm):
-    rig.plant["fault"] = Fault.SLOW_REPORTS
+    rig.inject(Fault.SLOW_REPORTS)
     with pytest.raises(DeviceError, match="reports at 5 Hz"):
         arm.connect()
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from rig import eventually
+from rig import eventually, noting_stalls  # noqa: F401
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.targets import JointTargets
 from skillweave_hw.bridge import Bridge
@@ -15,6 +15,7 @@ from skillweave_hw.drivers.xarm.arm import Mode
 from skillweave_hw.gate import State
 from skillweave_hw.rate import RateLoop
 from skillweave_sim.emulators.plant import HAND, Fault
+from stalls import stalls
 
 pytestmark = pytest.mark.realtime
 
@@ -23,7 +24,7 @@ STOPPED = 4
 
 @pytest.fixture
 def bridge(rig, robot):
-    rig.plant["fault"] = Fault.NONE
+    rig.inject(Fault.NONE)
     bridge = Bridge(robot, *(make_device(name, robot, rig.hardware) for name in ("arm", "hand")))
     loops = [
         RateLoop(ARM_PERIOD, lambda: bridge.cycle_arm(time.time())),
@@ -46,15 +47,16 @@ def sway(bridge, seconds):
         times = now + np.linspace(0.03, 0.4, 12)
         with bridge.lock:
             bridge.gate.submit(JointTargets(times, centre + 0.05 * np.sin(8 * times)[:, None]), now)
+        stalls.note(bridge.gate.cause)
         time.sleep(0.03)
 
 
 def test_the_arm_does_not_carry_on_after_its_link_stalls(rig, bridge):
     bridge.enable()
     sway(bridge, 0.2)
-    rig.plant["fault"] = Fault.LINK_LOST
+    rig.inject(Fault.LINK_LOST)
     sway(bridge, 0.3)
-    rig.plant["fault"] = Fault.NONE
+    rig.inject(Fault.NONE)
     eventually(lambda: bridge.arm.driver._report.state == STOPPED)
     goals = rig.plant["goals"].copy()
     sway(bridge, 0.3)
@@ -64,25 +66,25 @@ def test_the_arm_does_not_carry_on_after_its_link_stalls(rig, bridge):
 def test_fingers_do_not_jump_when_their_bus_is_mended(rig, bridge):
     bridge.enable()
     sway(bridge, 0.2)
-    rig.plant["fault"] = Fault.SILENT_MOTOR
+    rig.inject(Fault.SILENT_MOTOR)
     sway(bridge, 0.6)
     assert bridge.gate.state == State.STOPPED
     goals = rig.plant["goals"][HAND].copy()
-    rig.plant["fault"] = Fault.NONE
+    rig.inject(Fault.NONE)
     sway(bridge, 0.3)
     assert (rig.plant["goals"][HAND] == goals).all()
 
 
 def test_an_arm_cut_off_in_teach_mode_is_halted_when_it_is_back(rig, bridge):
     bridge.guide()
-    rig.plant["fault"] = Fault.LINK_LOST
+    rig.inject(Fault.LINK_LOST)
     eventually(lambda: bridge.arm._owes_halt)
-    rig.plant["fault"] = Fault.NONE
+    rig.inject(Fault.NONE)
     eventually(lambda: bridge.arm.driver._report.state == STOPPED)
 
 
 def test_an_arm_that_was_left_in_teach_mode_is_halted(rig, robot, request):
-    rig.plant["fault"] = Fault.NONE
+    rig.inject(Fault.NONE)
     with closing(make_device("arm", robot, rig.hardware)) as arm:
         arm.connect()
         arm.enable()
@@ -107,7 +109,7 @@ def test_a_hot_hand_keeps_its_grip_until_it_is_released(rig, bridge):
     bridge.enable()
     with pytest.raises(SkillWeaveError, match="Stop the robot"):
         bridge.release()
-    rig.plant["fault"] = Fault.HOT_MOTOR
+    rig.inject(Fault.HOT_MOTOR)
     eventually(lambda: "skillweave robot release" in bridge.gate.cause)
     assert rig.plant["hand_current_ma"].all()
     bridge.release()

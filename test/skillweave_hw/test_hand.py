@@ -11,7 +11,7 @@ from dynamixel_sdk import PacketHandler
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rig import eventually
+from rig import eventually, noting_stalls  # noqa: F401
 from skillweave_hw.drivers import DeviceError
 from skillweave_hw.drivers.leap import registers
 from skillweave_hw.drivers.leap.hand import LeapHand
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.realtime
 
 @pytest.fixture
 def hand(rig, robot):
-    rig.plant["fault"] = Fault.NONE
+    rig.inject(Fault.NONE)
     with closing(LeapHand(robot.hand, rig.hardware.hand)) as hand:
         hand.connect()
         yield hand
@@ -103,7 +103,7 @@ def keep_reading(hand):
 )
 def test_faults_raise_and_name_the_motor(rig, hand, fault, call, cause):
     hand.enable()
-    rig.plant["fault"] = fault
+    rig.inject(fault)
     with pytest.raises(DeviceError, match=cause):
         call(hand)
 
@@ -111,9 +111,9 @@ def test_faults_raise_and_name_the_motor(rig, hand, fault, call, cause):
 def test_a_bad_packet_or_two_are_no_fault_nor_are_more_while_halted(rig, hand):
     for switch, bad in ((hand.enable, 2), (hand.halt, 10)):
         switch()
-        rig.plant["fault"] = Fault.CORRUPT_PACKETS
+        rig.inject(Fault.CORRUPT_PACKETS)
         assert [hand.read() for _ in range(bad)] == [None] * bad
-        rig.plant["fault"] = Fault.NONE
+        rig.inject(Fault.NONE)
         assert hand.read()
 
 
@@ -140,9 +140,9 @@ def test_on_a_bad_voltage_only_a_lite_hand_lets_go(rig, robot, tmp_path, model, 
 
 def test_an_overload_hides_from_reads_and_lasts_until_a_reboot(rig, hand):
     hand.enable()
-    rig.plant["fault"] = Fault.OVERLOAD
+    rig.inject(Fault.OVERLOAD)
     assert len(hand.read().positions) == 16
-    rig.plant["fault"] = Fault.NONE
+    rig.inject(Fault.NONE)
     with pytest.raises(DeviceError, match="motor 6 shut down from overload"):
         hand.enable()
     hand.recover()

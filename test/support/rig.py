@@ -7,14 +7,18 @@ import threading
 import time
 from contextlib import ExitStack, contextmanager
 
+import pytest
+
 from skillweave.graph.backends import Backend
 from skillweave_core.ros.discovery import current_domain
+from skillweave_hw.drivers import DeviceError
 from skillweave_hw.rate import RateLoop
 from skillweave_sim.emulators.physics import PlantPhysics
-from skillweave_sim.emulators.plant import create_plant
+from skillweave_sim.emulators.plant import Fault, create_plant
 from skillweave_sim.emulators.xarm import CONTROL_PORT
 from skillweave_sim.scenes import scene_for
 from skillweave_sim.twin import Twin
+from stalls import stalls
 
 
 def eventually(condition, timeout_s=10):
@@ -27,6 +31,12 @@ def eventually(condition, timeout_s=10):
 def is_listening(port, address="127.0.0.1"):
     with socket.socket() as probe:
         return probe.connect_ex((address, port)) == 0
+
+
+@pytest.fixture(autouse=True)
+def noting_stalls(monkeypatch):
+    """For modules that import it: a driver's error in this process may be the host's stall."""
+    monkeypatch.setattr(DeviceError, "__init__", lambda _, cause: stalls.note(cause))
 
 
 class Rig:
@@ -57,6 +67,11 @@ class Rig:
                 stack.callback(stack.enter_context(subprocess.Popen(command + arguments)).kill)
             eventually(self._is_up, timeout_s=30)
             yield self
+
+    def inject(self, fault):
+        if fault != Fault.NONE:
+            stalls.provoke()
+        self.plant["fault"] = fault
 
     def physics_paused(self):
         return self._stepping
