@@ -8,7 +8,10 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Image
 
 import xarm_ros2_stand_in
 from graph_client import client_of
@@ -17,10 +20,12 @@ from rig import eventually
 from skillweave import doctor
 from skillweave.graph.backends import Backend
 from skillweave.graph.environment import build_interfaces
+from skillweave.graph.probe import image_arrivals, ros_started
 from skillweave.project import Project, find_config
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import FrameAssembler
 from skillweave_core.ros.conversions import message_class
+from skillweave_hw.rate import RateLoop
 from skillweave_sim.emulators.plant import Fault
 
 pytestmark = pytest.mark.realtime
@@ -80,6 +85,26 @@ def test_the_doctor_gives_each_failure_its_fix(skillweave, rig, hardware):
     assert "FAILED  middleware: This shell is set to rmw_cyclonedds_cpp" in report
     assert "ok      DDS" in report
     assert "Mount its horn again" in report and "Source your xarm_ros2" in report
+
+
+@pytest.mark.parametrize("offered", [ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT])
+def test_the_doctor_listens_as_reliably_as_a_camera_publishes(offered):
+    with ros_started():
+        node, asked = rclpy.create_node("camera"), []
+        images = node.create_publisher(Image, "/picture", QoSProfile(depth=5, reliability=offered))
+
+        def publish():
+            listeners = node.get_subscriptions_info_by_topic("/picture")
+            asked.extend(listener.qos_profile.reliability for listener in listeners)
+            images.publish(Image())
+
+        (camera := RateLoop(0.01, publish)).start()
+        try:
+            assert len(image_arrivals("/picture")) > 1
+        finally:
+            camera.finish()
+            node.destroy_node()
+    assert asked[-1] == offered
 
 
 def test_the_doctor_finds_a_slow_usb_adapter(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from rclpy.signals import SignalHandlerOptions
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.messages import IMAGE, image_type
 from skillweave_core.ros.conversions import LIVE_MESSAGES, message_class
-from skillweave_core.ros.node import sensor_qos
+from skillweave_core.ros.sensors import SensorSubscription
 
 LISTEN_S = 3.0
 
@@ -31,14 +31,16 @@ def image_arrivals(topic: str | None = None) -> list[float]:
     arrivals: list[float] = []
     node = rclpy.create_node(f"skillweave_doctor_{os.getpid()}")
     listened = topic or f"/{node.get_name()}/image"
-    kind = message_class(image_type(listened))
-    node.create_subscription(kind, listened, lambda _: arrivals.append(time.time()), sensor_qos(5))
+    subscription = SensorSubscription(
+        node, image_type(listened), listened, lambda _: arrivals.append(time.time()), depth=5
+    )
     if topic is None:
         image = LIVE_MESSAGES.image(LIVE_MESSAGES.header(0), np.zeros((480, 640, 3), np.uint8))
         publisher = node.create_publisher(message_class(IMAGE), listened, 5)
         node.create_timer(1 / 30, lambda: publisher.publish(image))
     deadline = time.monotonic() + LISTEN_S
     while time.monotonic() < deadline and len(arrivals) < 30:
+        subscription.match_publishers()
         rclpy.spin_once(node, timeout_sec=0.05)
     node.destroy_node()
     if len(arrivals) < 2:
