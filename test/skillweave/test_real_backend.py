@@ -27,6 +27,7 @@ from skillweave_core.frames import FrameAssembler
 from skillweave_core.ros.conversions import message_class
 from skillweave_hw.rate import RateLoop
 from skillweave_sim.emulators.plant import Fault
+from stalls import stalls
 
 pytestmark = pytest.mark.realtime
 
@@ -179,5 +180,7 @@ def test_a_real_run_waits_for_the_user_and_claims_no_success(skillweave, rig, ha
             result = json.loads(run.communicate(timeout=60)[0])
         finally:
             run.kill()
+    (rollout,) = result["rollouts"]
+    stalls.note(rollout["message"])
     assert result["end_to_end"] is None
-    assert result["rollouts"][0]["code"] == "BAD_START"
+    assert rollout["code"] == "BAD_START", rollout["message"]
