@@ -9,7 +9,7 @@ import pytest
 
 from lerobot_sets import FRAMES, colour, state, write_set
 from recordings import streams, write_bag
-from skillweave.project import Project
+from skillweave.project import Project, load_preset
 from skillweave_collect.lerobot import importer
 from skillweave_collect.lerobot.export import export_lerobot
 from skillweave_collect.lerobot.format import Feature
@@ -45,6 +45,7 @@ def test_each_row_keeps_its_picture_and_its_joints(tmp_path, version, pictures):
     assert (robot.arm.names, robot.hand.names) == (["pan.pos", "lift.pos"], ["gripper.pos"])
     assert (robot.rate_hz, robot.has_kinematics, subtask.objects) == (10, False, ("red_block",))
     np.testing.assert_allclose(robot.home, state(1)[0, ARM_FIRST])
+    assert load_preset(str(project.folder.preset_file)).model.hand_offsets
     assert robot.arm.max_speed == 1.0 and len(project.episodes()) == 3
     for index, episode in enumerate(project.episodes()):
         shown = [frame.images["top"].mean(axis=(0, 1)) for frame in read_frames(episode, robot)]

@@ -53,6 +53,11 @@ class TaskFolder:
         return self.root / "task.yaml"
 
     @property
+    def preset_file(self) -> Path:
+        """One that suits these demonstrations, if there is any."""
+        return self.root / "preset.yaml"
+
+    @property
     def prompts(self) -> Path:
         return self.root / "prompts.yaml"
 

@@ -1,4 +1,4 @@
-"""A robot file and a task file that fit some demonstrations."""
+"""A robot file, a task file and a preset that fit some demonstrations."""
 
 import math
 from collections.abc import Sequence
@@ -17,6 +17,15 @@ from skillweave_core.units import JOINT_CEILINGS
 RANGE_MARGIN, SPEED_MARGIN = 0.05, 1.25  # beyond what was demonstrated
 LEAST_MARGIN, LEAST_SPEED, LEAST_ACCELERATION = 0.01, 0.1, 1.0
 TIME_MARGIN, MAX_TIME_LIMIT_S = 2, 600
+PRESET_COMMENTS = (
+    "For people's demonstrations. Their fingers drift, instead of going between a few poses,",
+    "and their own wavering already shows much of what stray_commands adds.",
+)
+PRESET = {
+    "extends": "cpu",
+    "model": {"hand_offsets": True},
+    "training": {"augmentations": {"stray_commands": {"arm": 0.001, "hand": 0.005}}},
+}
 
 
 def describe_joints(

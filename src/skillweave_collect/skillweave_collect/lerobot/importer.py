@@ -1,4 +1,4 @@
-"""A LeRobot data set as episodes, with a task file and a robot file."""
+"""A LeRobot data set as episodes, with a task file, a robot file and a preset."""
 
 import hashlib
 import re
@@ -12,7 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from skillweave_collect.lerobot.description import describe_joints, time_limit, write_yaml
+from skillweave_collect.lerobot.description import (
+    PRESET,
+    PRESET_COMMENTS,
+    describe_joints,
+    time_limit,
+    write_yaml,
+)
 from skillweave_collect.lerobot.joints import (
     Columns,
     find_columns,
@@ -106,7 +112,7 @@ class _Take:
 def import_lerobot(
     root: Path, name: str, data: Path, options: ImportOptions | None = None
 ) -> ImportReport:
-    """Write what `<data>/<name>` still lacks. Its task and robot files are kept once they exist."""
+    """Write what `<data>/<name>` still lacks. Its YAML files are kept once they exist."""
     options, source = options or ImportOptions(), Source(root.expanduser())
     validate(
         {"name": name, "objects": options.objects, "subtask": options.subtask},
@@ -148,6 +154,8 @@ def import_lerobot(
         if not (folder.root / ROBOT_FILE).exists():
             about = "Ranges, speeds and home are as demonstrated, and are not the robot's limits."
             write_yaml(folder.root / ROBOT_FILE, [about, *_unit_notes(columns, units)], robot)
+        if not folder.preset_file.exists():
+            write_yaml(folder.preset_file, PRESET_COMMENTS, PRESET)
         if not report.task_file.exists():
             write_yaml(report.task_file, [f"{subtasks[at]}: {words[at]}" for at in tasks], task)
             for entry in described.task.subtasks:
