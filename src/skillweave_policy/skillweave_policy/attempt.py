@@ -11,8 +11,8 @@ from skillweave_policy.monitors.motion import STALL_SPAN
 from skillweave_policy.skills import Skill
 
 # Against the estimate of the time left: when a terminal phase proves to have been a false alarm,
-# and when the skill has finished.
-FALSE_ALARM_S, FINISHED_S = 1.5, 0.3
+# when a skill may end for having used up its horizon, and when it has finished.
+FALSE_ALARM_S, NEARLY_FINISHED_S, FINISHED_S = 1.5, 0.5, 0.3
 
 
 class Attempt:
@@ -21,6 +21,7 @@ class Attempt:
     def __init__(self, skill: Skill, now: float) -> None:
         self.elapsed_s = 0.0
         self._settings = skill.subtask.steering
+        self._is_watched = skill.subtask.recovery.enabled
         self._observed_at = now
         self._terminal_since: float | None = None
         self._detector = MotionDetector(STALL_SPAN * idle_motion(skill.robot))
@@ -32,13 +33,18 @@ class Attempt:
         return self._terminal_since is not None
 
     @property
-    def may_end(self) -> bool:
-        """One estimate alone ends nothing: the phase must have begun with an earlier plan."""
-        return self._terminal_s > 0
+    def may_rest(self) -> bool:
+        """In its terminal phase, up to the horizon."""
+        return self.is_terminal and self._terminal_s < self._settings.horizon_s
 
-    @property
-    def is_overdue(self) -> bool:
-        return self._terminal_s >= self._settings.horizon_s
+    def ends(self, is_ready: bool, remaining_s: float) -> bool:
+        """Whether it ends now. `is_ready` is the hand-off's word."""
+        # One estimate alone ends nothing: the phase must have begun with an earlier plan.
+        if self._terminal_s <= 0:
+            return False
+        # One that hangs short of its end goes on, until it gets there or a monitor stops it.
+        is_hanging = self._is_watched and not remaining_s < NEARLY_FINISHED_S
+        return is_ready or not (self.may_rest or is_hanging)
 
     def observe(self, frame: Frame, speed: float) -> None:
         """Take the frame of each plan."""

@@ -125,10 +125,10 @@ class Sequencer:
         moment = replace(moment, policy_estimate_s=plan.remaining_s)
         attempt.note_time_left(remaining_s := link.monitors.time_left(moment))
         choice = link.hand_off.choose(frame, plan.chunks, has_finished=remaining_s < FINISHED_S)
-        ended = attempt.may_end and (choice.is_ready or attempt.is_overdue)
-        trouble = link.monitors.check_progress(moment, attempt.is_terminal)
+        ended = attempt.ends(choice.is_ready, remaining_s)
+        trouble = link.monitors.check_progress(moment, is_terminal=ended or attempt.may_rest)
         if ended and not trouble:
-            trouble = self._check_end(moment, choice, remaining_s)
+            trouble = self._check_end(moment, choice)
         retry = trouble is not None and self._retries < link.skill.subtask.recovery.retries
         self._act(frame.stamp, now, choice, ended, trouble, retry)
         return Decision(
@@ -188,7 +188,7 @@ class Sequencer:
         if not np.isfinite(chunks).all():
             raise SkillWeaveError(f"The {name} policy planned NaN. Train it again.")
 
-    def _check_end(self, moment: Moment, choice: Choice, remaining_s: float) -> Outcome | None:
+    def _check_end(self, moment: Moment, choice: Choice) -> Outcome | None:
         if trouble := self._chain[0].monitors.check_end(moment):
             return trouble
         if len(self._chain) == 1:

@@ -8,11 +8,12 @@ from skillweave_policy.mask_moments import mask_locations
 from skillweave_policy.monitors import Monitor
 from skillweave_policy.outcomes import Code, Outcome
 from skillweave_policy.skills import Skill
-from skillweave_policy.start_states import VIEW_FLOOR, StartStates
+from skillweave_policy.start_states import StartStates
 
 # In widths of the image. An object that is this large at nearly every start, and strays no more
 # than this, is held or close at hand.
 CLOSE_SIZE, HELD_SPREAD = 0.08, 0.05
+LEAST_SPREAD = 0.02
 SMALLEST_STARTS = 0.05
 MOST_BLAMED = 3
 
@@ -32,7 +33,7 @@ class FamiliarStart(Monitor):
             by_camera = np.array(views, float).reshape(len(views), -1, 3).swapaxes(0, 1)
             for camera, places in zip(skill.robot.cameras, by_camera, strict=True):
                 if np.quantile(places[:, 2], SMALLEST_STARTS) >= CLOSE_SIZE:
-                    spread = np.nanstd(places, axis=0).clip(min=VIEW_FLOOR)
+                    spread = np.nanstd(places, axis=0).clip(min=LEAST_SPREAD)
                     if spread.max() <= HELD_SPREAD:
                         self._held[name, camera] = np.nanmean(places, axis=0), spread
 

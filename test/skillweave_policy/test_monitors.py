@@ -1,0 +1,86 @@
+"""The bundled nut skills in the twin, when the robot is slow, frozen or badly placed."""
+
+import numpy as np
+import pytest
+
+from bundled import SUBTASKS, nut_agent, nut_env
+from skillweave import Code
+from skillweave.evaluation.rollout import roll_out
+
+
+def start(subtask, scene=None, seed=0, speed=1.0):
+    agent, env = nut_agent(speed), nut_env(speed)
+    agent.reset(seed, [subtask])
+    return agent, env, env.reset(seed=seed, options={"subtask": scene or subtask})[0]
+
+
+def drive(env, observation, target, ticks):
+    for _ in range(ticks):
+        observation, *_ = env.step(target)
+    return observation
+
+
+def assert_refused(agent, observation, cause):
+    np.testing.assert_array_equal(agent.act(observation), observation["commands"])
+    assert agent.outcome.code == Code.BAD_START and cause in agent.outcome.message
+
+
+def test_the_bundled_skills_do_the_task():
+    rollouts = [roll_out(nut_env(), nut_agent(), SUBTASKS, seed) for seed in range(4)]
+    assert sum(rollout.succeeded and rollout.goal for rollout in rollouts) >= 3
+
+
+def test_a_slow_robot_takes_the_same_way_in_four_times_as_long():
+    paths = []
+    for speed in (1.0, 0.25):
+        agent, env, observation = start("reach", speed=speed)
+        paths.append([])
+        while agent.outcome is None:
+            paths[-1].append(observation["commands"][:7])
+            observation, *_, info = env.step(agent.act(observation))
+        assert agent.outcome.code == Code.FINISHED and info["achieved"]["reach"]
+    fast, slow = paths[0], paths[1][::4]
+    assert len(slow) == pytest.approx(len(fast), abs=7)
+    ticks = min(len(fast), len(slow))
+    np.testing.assert_allclose(slow[:ticks], fast[:ticks], atol=0.03)
+    assert np.ptp(fast, axis=0).max() > 0.15
+
+
+def test_a_plan_that_runs_ahead_of_the_robot_ends_with_its_own_code():
+    rollout = roll_out(nut_env(0.02), nut_agent(), SUBTASKS, seed=0)
+    assert rollout.outcome.code == Code.CANNOT_FOLLOW and not rollout.ended
+
+
+def test_a_start_with_the_base_turned_away_is_refused_before_any_motion():
+    agent, env, observation = start("reach")
+    turned = drive(env, observation, observation["commands"] + 0.9 * np.eye(23)[0], ticks=60)
+    assert_refused(agent, turned, "joint1 is at 0.9")
+
+
+@pytest.mark.parametrize("scene", ["reach", "unscrew", "place"])
+def test_place_does_not_start_with_an_empty_hand(scene):
+    agent, env, observation = start("place", scene)
+    if scene == "place":
+        env.data.joint("nut").qpos[:3] = (0.6, -0.2, 0.02)
+    assert_refused(agent, drive(env, observation, observation["commands"], 9), "place was never")
+
+
+@pytest.mark.parametrize("subtask", SUBTASKS)
+def test_a_robot_that_freezes_in_its_terminal_phase_has_not_finished(subtask):
+    agent, env, observation = start(subtask, seed=1)
+    while not (agent.decisions and agent.decisions[-1].terminal):
+        observation, *_ = env.step(agent.act(observation))
+    while agent.outcome is None:
+        agent.act(observation)
+    assert agent.outcome.code in (Code.STALLED, Code.CANNOT_FOLLOW)
+    assert not any(decision.ended for decision in agent.decisions)
+
+
+def test_covered_cameras_end_the_task():
+    agent, env, observation = start("reach")
+    agent.reset()
+    black = {camera: 0 * image for camera, image in observation["images"].items()}
+    while agent.outcome is None:
+        observation, *_ = env.step(agent.act(observation | {"images": black}))
+    assert agent.outcome.code in (Code.OBJECT_LOST, Code.HAND_OFF_FAILED)
+    assert "place" not in {decision.subtask for decision in agent.decisions}
