@@ -38,7 +38,7 @@ def least_motion(
     """Inverse kinematics by damped least squares: the joint step that brings `change` about.
 
     It minimises |jacobian @ step - change|² + IK_DAMPING |step - preferred|², between the lowest
-    and highest steps in `bounds`.
+    and highest steps in `bounds`. The first call with bounds is slow, so make it before any loop.
     """
     if bounds is None:
         gram = jacobian @ jacobian.T + IK_DAMPING * np.eye(len(change))
