@@ -6,9 +6,9 @@ from contextlib import closing
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-import numpy as np
 import pytest
 from playwright.sync_api import expect
+from scipy.spatial.transform import Rotation
 from skillweave_msgs.msg import RobotStatus
 
 from graph_client import client_of
@@ -18,6 +18,7 @@ from skillweave.graph.backends import Backend
 from skillweave.graph.description import Devices, collection_graph
 from skillweave.project import Project
 from skillweave_core.episode import read_frames
+from skillweave_core.kinematics import Kinematics
 
 pytestmark = pytest.mark.realtime
 
@@ -43,7 +44,7 @@ def page(browser, sitting):
         yield page
 
 
-def test_keys_alone_guide_the_twin_and_record_discard_and_undo(page, sitting):
+def test_keys_alone_guide_the_twin_and_record_discard_and_undo(page, sitting, twin):
     project, _, _ = sitting
     expect(page.locator("#tally")).to_have_text("unscrew 0 of 7")
     expect(page.locator("#views img:not(.stale)")).to_have_count(2)
@@ -53,14 +54,20 @@ def test_keys_alone_guide_the_twin_and_record_discard_and_undo(page, sitting):
     page.keyboard.up("Space")
     expect(page.locator("#take-label")).to_have_text("Save")
     page.keyboard.down("w")
+    page.keyboard.down("ArrowRight")
     page.keyboard.press("g", delay=900)
+    page.keyboard.up("ArrowRight")
     page.keyboard.up("w")
     page.wait_for_timeout(700)
     page.keyboard.press("Space")
     expect(page.locator("#count")).to_have_text("1 of 7")
     expect(page.locator("#placements circle")).to_have_count(1)
     first, *_, last = read_frames(project.episodes()[0], project.robot)
-    assert np.abs(last.joints - first.joints)[:7].max() > 0.05
+    start, end = (Kinematics(project.robot).tool_pose(f.joints).position for f in (first, last))
+    to_the_right = Rotation.from_quat(twin.model.cam("external").quat, scalar_first=True).apply(
+        [1, 0, 0]
+    )
+    assert (end - start) @ to_the_right > 0.02 and (end - start)[2] > 0.02
     assert (last.commands - first.commands)[project.robot.joint_names.index("th_mcp")] > 0.2
 
     page.keyboard.press("d")

@@ -117,7 +117,7 @@ def test_a_stop_explains_the_way_back_and_old_messages_go(page, live):
     page.clock.fast_forward("11")
     assert page.locator("#notice").is_hidden()
     put_recorder(live, message="Kept out of training.", takes_ended=2, failed=True)
-    expect(page.locator("#notice")).to_contain_text("Kept out")
+    expect(page.locator("#notice")).to_have_text("Last take: Kept out of training.")
     page.clock.fast_forward("11")
     assert page.locator("#notice").is_visible()
 
@@ -155,6 +155,7 @@ def test_slow_streams_are_told_once_and_leave_the_controls_on_the_screen(page, l
     ]
     put_recorder(live, streams=streams, failed=True, message="Not started. " * 60)
     expect(page.locator("#streams tr.warn")).to_have_count(6)
+    assert page.locator("#problems").inner_text().count("Check it.") == 1
     expect(page.locator("#views img:not(.stale)")).to_have_count(2)
     for part in page.locator("button:visible, #jog-keys, #streams, #views, #problems").all():
         expect(part).to_be_in_viewport(ratio=0.99)
@@ -183,8 +184,11 @@ def test_a_run_tells_its_rollout_and_endings_and_the_page_follows_the_next_serve
                 live.statuses[Source.SEQUENCER] = TaskStatus()
                 live.statuses[Source.RUNNER] = RunStatus(**run, **ending, verdict=verdict)
                 expect(page.locator("#run")).to_have_text(f"Rollout {number} of 2: {verdict}")
+            del live.statuses[Source.RUNNER]  # it ends a moment before the console
+            page.wait_for_timeout(1200)
             graph.close()
             expect(page.locator("#link")).to_contain_text("The run is over")
+            expect(page.locator("#run")).to_have_text("Rollout 2 of 2: succeeded")
             expect(page.locator("#endings li")).to_have_text(
                 [
                     "Rollout 2, seed 6: succeededWhy.Report: /runs/<b>2.html",

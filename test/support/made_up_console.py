@@ -1,19 +1,16 @@
 """The console's real server and board, on a graph whose statuses a test makes up."""
 
-import asyncio
-import socket
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import cv2
 import numpy as np
-from aiohttp import web
 from skillweave_msgs.msg import RecorderStatus, RobotStatus, TeleopStatus
 
 from skillweave.console.address import HOST
 from skillweave.console.board import Board, Source
-from skillweave.console.server import application
+from skillweave.console.server import Server
 from skillweave.project import find_config
 from skillweave_collect.teleop.settings import Teleop
 from skillweave_core.errors import SkillWeaveError
@@ -59,24 +56,12 @@ class MadeUpLive:
 @contextmanager
 def serving(review, live, port=0):
     """Yields the port."""
-    listener, is_over = socket.create_server((HOST, port)), threading.Event()
-
-    async def serve():
-        runner = web.AppRunner(application(review, live), shutdown_timeout=0.1)
-        await runner.setup()
-        await web.SockSite(runner, listener).start()
-        await asyncio.to_thread(is_over.wait)
-        await runner.cleanup()
-
-    thread = threading.Thread(target=asyncio.run, args=(serve(),), daemon=True)
-    thread.start()
-    try:
-        yield listener.getsockname()[1]
-    finally:
-        if live is not None:
-            live.thawed.set()
-        is_over.set()
-        thread.join()
+    with closing(Server(review, live, port)) as server:
+        try:
+            yield server.port
+        finally:
+            if live is not None:
+                live.thawed.set()
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import threading
 import time
 from concurrent.futures import Future
 from functools import partial
@@ -24,7 +23,7 @@ from skillweave_msgs.srv import CommandRobot, CommandTeleop, Record, TakeOver
 
 from skillweave.console.board import Board, Control, Source
 from skillweave.console.review import Review
-from skillweave.console.server import serve
+from skillweave.console.server import Server
 from skillweave_collect.teleop.settings import AXES, Teleop
 from skillweave_core import bags
 from skillweave_core.arrays import Pixels
@@ -84,9 +83,10 @@ class ConsoleNode(TaskNode):
 
         folder = TaskFolder(Path(self.setting("folder", str)))
         review = Review(self.task, self.robot, folder, is_locked=bool(given))
-        arguments = review, self, self.setting("port", int)
-        self._server = threading.Thread(target=serve, args=arguments, daemon=True)
-        self._server.start()
+        self._server = Server(review, self, self.setting("port", int))
+
+    def close(self) -> None:
+        self._server.close()  # or a key that is held would be published by a node that has gone
 
     def state(self) -> dict[str, Any]:
         return self._board.state(time.monotonic())
@@ -138,7 +138,7 @@ class ConsoleNode(TaskNode):
         return decode_image(deserialise(record), encoding)
 
     def _watch_if_viewed(self) -> None:
-        if not self._server.is_alive():
+        if not self._server.thread.is_alive():
             raise SkillWeaveError("The console's server has ended. Its error is above.")
         if self.now() - self._viewed > STALE_S:
             while self._watching:

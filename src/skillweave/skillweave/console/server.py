@@ -3,8 +3,10 @@
 import asyncio
 import secrets
 import socket
+import threading
 import time
 from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -21,7 +23,7 @@ from skillweave_core.settings import Settings, validate
 
 STATIC = Path(__file__).with_name("static")
 MAX_BODY_BYTES = 4096
-LATE_S = 2.0
+LATE_S, POLL_S, CLOSING_S = 2.0, 0.1, 2.0
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; "
     "frame-ancestors 'none'",
@@ -71,15 +73,39 @@ class _Unseen(Settings):
     is_unseen: bool
 
 
+class Server:
+    """Answers requests on a thread of its own until it is closed. Port 0 means any."""
+
+    def __init__(self, review: Review, live: Live | None, port: int) -> None:
+        self._listener = socket.create_server((HOST, port))
+        self.port: int = self._listener.getsockname()[1]
+        self._closing = threading.Event()
+        answering = self._answer(_application(review, live))
+        self.thread = threading.Thread(target=asyncio.run, args=(answering,), daemon=True)
+        self.thread.start()
+        print(f"Console: http://{HOST}:{self.port}", flush=True)
+
+    def close(self) -> None:
+        """Once this returns, `live` is called no more."""
+        self._closing.set()
+        self.thread.join(CLOSING_S)  # a video that is being made may take longer
+
+    async def _answer(self, app: web.Application) -> None:
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=POLL_S)
+        await runner.setup()
+        await web.SockSite(runner, self._listener).start()
+        while not self._closing.is_set():
+            await asyncio.sleep(POLL_S)
+        await runner.cleanup()
+
+
 def serve(review: Review, live: Live | None, port: int) -> None:
     """Answer requests until interrupted."""
-    listener = socket.create_server((HOST, port))
-    print(f"Console: http://{HOST}:{port}", flush=True)
-    app = application(review, live)
-    web.run_app(app, sock=listener, print=None, access_log=None, handle_signals=False)
+    with closing(Server(review, live, port)) as server, suppress(KeyboardInterrupt):
+        server.thread.join()
 
 
-def application(review: Review, live: Live | None) -> web.Application:
+def _application(review: Review, live: Live | None) -> web.Application:
     app = web.Application(
         middlewares=[_only_our_page, _errors_in_words], client_max_size=MAX_BODY_BYTES
     )

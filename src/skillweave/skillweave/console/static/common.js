@@ -29,12 +29,12 @@ export function showBar(id, text, className = "") {
   Object.assign(byId(id), { className, hidden: !text });
 }
 
-// What just happened. It goes by itself, unless it `lasts` until the next.
+// What just happened. It goes by itself, but what became of a lost take `lasts` until the next.
 export function notify(text, { failed = false, lasts = false } = {}) {
   if (notice.lasts && text === notice.text) return; // both a reply and a status may bring it
   clearTimeout(notice.timer);
   notice = { text, failed, lasts, timer: text && !lasts && setTimeout(notify, NOTICE_MS, "") };
-  showBar("notice", text, failed ? "bad" : "");
+  showBar("notice", lasts ? `Last take: ${text}` : text, failed ? "bad" : "");
 }
 
 // For when what was refused may since have become possible.

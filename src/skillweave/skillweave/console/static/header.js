@@ -1,5 +1,6 @@
 // What shows above both tabs: the link, the robot, a running take, and what to do next.
 import { byId, forgetRefusal, showBar, write } from "./common.js";
+import { isStarting } from "./link.js";
 import { sound } from "./sound.js";
 
 const STEPS = { reset: "Reset", guide: "Guide", enable: "Enable" };
@@ -37,13 +38,15 @@ function linkTrouble({ lost, silent = [] }, about) {
   if (lost === "ended") return ["SkillWeave has ended, or cannot be reached. This page reconnects by itself.", "alarm"];
   if (lost && !about.is_live) return ["The console is not answering.", "alarm"];
   if (lost) {
-    const instead = "To stop the robot, press its emergency stop, or Ctrl-C in SkillWeave's terminal.";
+    const instead = "To stop the robot, press its emergency stop, or escape in SkillWeave's terminal.";
     return [`The console is not answering: nothing here is live, and Stop may not work. ${instead}`, "alarm"];
   }
   return silent.length && !isRunOver ? [`No word from: ${silent.join(", ")}. See the terminal.`, "alarm"] : [""];
 }
 
-function guidance({ robot, recorder, runner, sequencer }) {
+function guidance(state) {
+  const { robot, recorder, runner, sequencer } = state;
+  if (isStarting(state) && (recorder || sequencer)) return ["Waiting for the robot to start. If that takes long, see the terminal."];
   if (isRunOver) return [robot?.state === "stopped" ? `Stopped. ${robot.cause}` : ""];
   const enable = STEPS[robot?.last_step];
   if (robot?.state === "stopped") return [`Stopped. ${robot.cause} To go on, press Reset, then ${enable}.`, "bad"];

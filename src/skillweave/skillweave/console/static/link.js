@@ -7,6 +7,8 @@ const PATIENCE_MS = 1000;
 // `state.lost` is "frozen" or "ended", and the state then holds nothing else.
 export const link = { state: {} };
 
+export const isStarting = ({ lost, robot, silent }) => !lost && !robot && !silent.includes("robot");
+
 export function watchLink(about, onChange) {
   const take = (state) => {
     const before = link.state;

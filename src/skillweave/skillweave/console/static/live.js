@@ -1,10 +1,11 @@
 // The Live tab: cameras, the recorder, and the running task.
 import { address, ask, byId, make, notify, repeat, row, shape, write } from "./common.js";
-import { link } from "./link.js";
+import { isStarting, link } from "./link.js";
 import { sound } from "./sound.js";
 
 const VIEW_PERIOD_MS = 100;
 let recorded; // the recorder's last status, which outlasts a lost link
+let run; // and the runner's
 let endingsShown = "[]";
 
 export function startLive(about) {
@@ -44,12 +45,17 @@ export function showLive(state, about) {
   }
   showRun(state);
   if (state.endings) showEndings(state.endings);
+  // Until the robot has started, every stream is silent as a matter of course.
+  const problems = recorder && !isStarting(state) ? recorder.problems : [];
   const isFault = recorder?.streams.some((stream) => stream.is_fault);
-  byId("problems").replaceChildren(...(recorder?.problems ?? []).map((text) => make("li", text, isFault ? "bad" : "warn")));
+  byId("problems").replaceChildren(...problems.map((text) => make("li", text, isFault ? "bad" : "warn")));
   if (recorder) showRecorder(recorder, about);
 }
 
-function showRun({ runner, sequencer, steering }) {
+function showRun({ runner: fresh, sequencer, steering }) {
+  const runner = fresh ?? run;
+  if (run && runner.rollout !== run.rollout) notify("");
+  run = runner;
   const { subtask = "", paused } = sequencer ?? {};
   if (runner) write("rollout", `Rollout ${runner.rollout} of ${runner.rollouts}:`);
   const phase = paused ? "paused in" : steering?.terminal ? "ending" : "running";
