@@ -46,6 +46,11 @@ class Project(TaskData):
                             "recorded. Give the task another name, or use another --data."
                         )
 
+    def preset(self, name: str | Path | None, overrides: Mapping[str, object] | None) -> Preset:
+        """Without a name, the one in the task's data folder, or else `cpu`."""
+        own = self.folder.preset_file
+        return load_preset(str(name or (own if own.exists() else "cpu")), overrides)
+
     def policies(self, bundled: bool) -> Path:
         return self.find_policies(BUNDLED if bundled else None)
 

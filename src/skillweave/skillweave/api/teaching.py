@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skillweave import DATA_VARIABLE, DEFAULT_DATA
 from skillweave.labelling import Labeller
-from skillweave.project import Project, load_preset
+from skillweave.project import Project
 from skillweave_collect.labelled_frames import read_labelled_frames
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import Frame
@@ -33,7 +33,7 @@ def read_episode(task: Project, episode: str | Path) -> Iterator[Frame]:
 
 def train(
     task: Project,
-    preset: str | Path = "cpu",
+    preset: str | Path | None = None,
     *,
     overrides: Mapping[str, object] | None = None,
     subtasks: Sequence[str] = (),
@@ -43,10 +43,11 @@ def train(
 ) -> Path:
     """Train the skills that are missing or out of date, and return the folder that holds them.
 
-    `overrides` change single keys of the preset, as in `{"timing.committed_ticks": 2}`. With
-    `force`, all are trained again. `device` is auto, cpu or cuda, and holds for the whole process.
+    The preset defaults to a `preset.yaml` in the task's data folder, or else `cpu`. `overrides`
+    change single keys of it, as in `{"timing.committed_ticks": 2}`. With `force`, all skills are
+    trained again. `device` is auto, cpu or cuda, and holds for the whole process.
     """
-    settings, chosen = load_preset(str(preset), overrides), task.subtasks(subtasks)
+    settings, chosen = task.preset(preset, overrides), task.subtasks(subtasks)
     if device is not None:
         choose_device(device)
     if task.task.masked_objects and (due := Labeller(task).due()):

@@ -12,7 +12,6 @@ from skillweave_policy.devices import Device, choose_device
 
 if TYPE_CHECKING:
     from skillweave.project import Project
-    from skillweave_policy.preset import Preset
 
 
 class Switch(StrEnum):
@@ -37,7 +36,10 @@ Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The random seed."
 Demonstrations = Annotated[int, typer.Option(min=2, max=99_999, help="How many for each sub-task.")]
 Episodes = Annotated[int, typer.Option(min=1, max=99_999, help="Rollouts, with consecutive seeds.")]
 Only = Annotated[list[str] | None, typer.Option("--subtask", help="Only this one. Repeatable.")]
-PresetName = Annotated[str, typer.Option("--preset", help="cpu, paper, or a preset file.")]
+PresetName = Annotated[
+    str | None,
+    typer.Option("--preset", help="cpu, paper or a file. By default the task's own, or cpu."),
+]
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change one key of the preset. Repeatable."),
@@ -72,11 +74,10 @@ def open_project(task: str, data: Path) -> "Project":
     return Project.open(task, data)
 
 
-def open_preset(name: str, overrides: list[str] | None) -> "Preset":
-    from skillweave.project import load_preset
+def changes(overrides: list[str] | None) -> dict[str, object]:
     from skillweave_policy.preset.files import parse_overrides
 
-    return load_preset(name, parse_overrides(overrides or ()))
+    return parse_overrides(overrides or ())
 
 
 def chosen_policies(project: "Project", bundled: bool, folder: Path | None) -> Path:

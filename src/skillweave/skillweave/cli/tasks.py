@@ -34,9 +34,9 @@ from skillweave.cli.options import (
     TaskName,
     TeleopFile,
     Wrist,
+    changes,
     chosen_policies,
     group,
-    open_preset,
     open_project,
 )
 
@@ -60,7 +60,7 @@ def demo(seed: Seed = 0, data: Data = DEFAULT_DATA) -> None:
 def pipeline(
     task: TaskName,
     demonstrations: Demonstrations = 100,
-    preset: PresetName = "cpu",
+    preset: PresetName = None,
     overrides: Overrides = None,
     device: DeviceName = None,
     episodes: Episodes = 20,
@@ -72,8 +72,7 @@ def pipeline(
     from skillweave_policy.training.pretrained import require_pretrained
 
     # A mistake in the preset, or a lack of weights, should not wait for the long work.
-    open_project(task, data)
-    require_pretrained(open_preset(preset, overrides))
+    require_pretrained(open_project(task, data).preset(preset, changes(overrides)))
     collect(task, demonstrations=demonstrations, seed=seed, data=data)
     label(task, data=data)
     train(task, preset, overrides, seed=seed, data=data)
@@ -83,7 +82,7 @@ def pipeline(
 @app.command()
 def train(
     task: TaskName,
-    preset: PresetName = "cpu",
+    preset: PresetName = None,
     overrides: Overrides = None,
     only: Only = None,
     seed: Seed = 0,
@@ -93,10 +92,9 @@ def train(
 ) -> None:
     """Train each sub-task's skill: its mask predictor, policy and monitor. It resumes."""
     from skillweave.api.teaching import train
-    from skillweave_policy.preset.files import parse_overrides
 
-    project, changes = open_project(task, data), parse_overrides(overrides or ())
-    folder = train(project, preset, overrides=changes, subtasks=only or (), seed=seed, force=force)
+    project, changed = open_project(task, data), changes(overrides)
+    folder = train(project, preset, overrides=changed, subtasks=only or (), seed=seed, force=force)
     print(f"Policies: {folder}", file=sys.stderr)
 
 
@@ -108,7 +106,9 @@ def show_preset(
     """Print a preset with every key, as a file from which to start your own."""
     import yaml
 
-    content = open_preset(name, overrides).model_dump(mode="json")
+    from skillweave.project import load_preset
+
+    content = load_preset(name, changes(overrides)).model_dump(mode="json")
     print(yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=100), end="")
 
 
@@ -148,7 +148,7 @@ def compare(
     task: TaskName,
     sweep: Annotated[bool, typer.Option("--sweep", help="Also vary steering's L and K.")] = False,
     demonstrations: Demonstrations = 100,
-    preset: PresetName = "cpu",
+    preset: PresetName = None,
     overrides: Overrides = None,
     device: DeviceName = None,
     episodes: Episodes = 100,
@@ -158,7 +158,8 @@ def compare(
     """Compare vision modes and ways of chaining in the twin, from nothing. It resumes."""
     from skillweave.evaluation.comparison import Comparison
 
-    project, settings = open_project(task, data), open_preset(preset, overrides)
+    project = open_project(task, data)
+    settings = project.preset(preset, changes(overrides))
     with project.folder.locked():
         Comparison(project, settings, range(seed, seed + episodes)).run(demonstrations, sweep)
     print(f"Tables and plots: {project.folder.comparison}", file=sys.stderr)

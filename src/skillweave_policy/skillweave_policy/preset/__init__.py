@@ -70,7 +70,7 @@ class Optimiser(Settings):
 
 
 class Trimming(Settings):
-    """How much is kept of the rest at an episode's end, and of each wait within a correction."""
+    """How much is kept of the final rest, of a pause of over 2 s, and of a correction's waits."""
 
     final_rest_s: NonNegativeFloat = 0.4
     longest_wait_s: PositiveFloat = 0.15

@@ -20,8 +20,10 @@ from skillweave_core.files import (
     source_digest,
     staged,
 )
+from skillweave_core.fitness import unknown_subtasks
 from skillweave_core.robot import Robot
 from skillweave_core.task import Subtask, Task
+from skillweave_core.task_data import TaskData
 from skillweave_policy.cards import Embodiment, MaskPredictorCard, PolicyCard, TimeLeftCard
 from skillweave_policy.mask_moments import mask_locations
 from skillweave_policy.models.mask_unet import MaskNetwork
@@ -61,6 +63,9 @@ class TaskTrainer:
     def train(self, subtasks: Sequence[Subtask]) -> None:
         """The old skills stay in use until all the new ones are done."""
         require_pretrained(self._preset)
+        if distributed.is_leader():
+            for warning in unknown_subtasks(TaskData(self._task, self._robot, self._folder)):
+                print(f"Warning: {warning}", file=sys.stderr)
         finished: dict[str, Path] = {}
         card = self._predictor_card() if any(s.uses_masks for s in subtasks) else None
         try:
