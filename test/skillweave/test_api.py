@@ -123,6 +123,10 @@ def test_a_scene_a_policy_monitors_and_a_hand_off_come_from_outside_by_yaml(tmp_
     task = api.load_task(task.task_file, tmp_path)
     outcome = roll_out(api.make_env(task), api.load_agent(task), ["find", "go_home"], 0).outcome
     assert outcome.code == api.Code.HAND_OFF_FAILED and "turned too far" in outcome.message
+    task.task_file.write_text(text.replace("monitors: search:sees_red", ""))
+    task = api.load_task(task.task_file, tmp_path)
+    outcome = roll_out(api.make_env(task), api.load_agent(task), ["find"], 0).outcome
+    assert "Nothing can tell when find has finished" in outcome.message
 
 
 @pytest.mark.parametrize(

@@ -63,6 +63,7 @@ def _without_main_script(work: Callable[..., object]) -> Iterator[None]:
 def _prepare_worker() -> None:
     # On Ctrl-C the parent lets each worker finish its job.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)  # what a user's code prints must stay out of a command's JSON
     threadpool_limits(1)
     os.environ["OMP_NUM_THREADS"] = "1"
     cv2.setNumThreads(1)

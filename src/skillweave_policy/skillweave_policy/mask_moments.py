@@ -44,5 +44,4 @@ def mask_locations(masks: Mapping[str, Pixels], cameras: Sequence[str]) -> Float
     views = np.stack([masks[camera] for camera in cameras]) / np.float32(255)
     size = views.shape[-1]
     area, centroid, _ = mask_moments(views, np.arange(size))
-    locations: Floats = np.column_stack([*np.where(area >= 1, centroid, np.nan), area**0.5])
-    return locations / size
+    return np.asarray(np.column_stack([*np.where(area >= 1, centroid, np.nan), area**0.5]) / size)

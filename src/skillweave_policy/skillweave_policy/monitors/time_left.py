@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 from safetensors.numpy import load_file
 
+from skillweave_core.errors import SkillWeaveError
 from skillweave_policy.cards import WEIGHTS_FILE
 from skillweave_policy.inputs import Array, Proprioception, stack_masks
 from skillweave_policy.mask_moments import geometry_parts
@@ -36,13 +37,19 @@ class TimeLeft(Monitor):
         self._card = skill.cards.get(folder := skill.folder / TIME_LEFT)
         stored = load_file(folder / WEIGHTS_FILE) if self._card else {}
         self._weights = {name: array.astype(np.float32) for name, array in stored.items()}
+        self._subtask = skill.subtask
         self._proprioception = Proprioception(skill.robot)
 
     def time_left(self, moment: Moment) -> float | None:
         if math.isfinite(moment.policy_estimate_s):
             return moment.policy_estimate_s
         if (card := self._card) is None:
-            return None
+            if self._subtask.monitors:
+                return None
+            raise SkillWeaveError(
+                f"Nothing can tell when {self._subtask.name} has finished. Train it on "
+                "demonstrations, give it `monitors`, or have its policy give `remaining_s`."
+            )
         masks = stack_masks(
             moment.frame.masks, card.objects, card.embodiment.cameras, card.image_size
         )
