@@ -28,7 +28,6 @@ from skillweave_core.kinematics import Kinematics
 from skillweave_core.masks import EpisodeMasks
 from skillweave_core.ros import names
 from skillweave_core.ros.conversions import message_class
-from skillweave_core.ros.node import sensor_qos
 from skillweave_policy.inputs import stack_views, tool_features
 from skillweave_policy.skills import SkillRecord
 from skillweave_policy.training.dataset import DatasetSource
@@ -106,7 +105,7 @@ def teleoperated(tmp_path_factory):
                     message_class(kind),
                     topic,
                     lambda message, topic=topic: live.extend(assembler.add(topic, message)),
-                    sensor_qos(500),
+                    500,  # reliable, as the recorder's is
                 )
             node.create_subscription(TeleopStatus, names.TELEOP_STATUS, teleop.append, 1)
             hand = node.create_publisher(PoseArray, names.HAND_LANDMARKS, 1)

@@ -177,6 +177,20 @@ def test_a_take_during_which_the_scene_was_set_never_trains(sitting, steps):
     assert "scene" in sitting.recorder.message
 
 
+def test_a_take_in_which_the_joints_jump_is_kept_out(sitting):
+    sitting.do("start", 1)
+
+    def displaced(messages):
+        for _, _, message in messages:
+            if hasattr(message, "position"):
+                message.position[0] += 1.5
+        return messages
+
+    sitting.run(1, displaced)
+    with pytest.raises(SkillWeaveError, match=r"out of training.*joint1"):
+        sitting.do("save")
+
+
 def test_a_robot_without_hand_or_kinematics_is_recorded(project, gantry, tmp_path):
     sitting = Sitting(project, tmp_path, gantry)
     sitting.do("start", 1, "save")

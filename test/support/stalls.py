@@ -8,7 +8,7 @@ import re
 from contextlib import contextmanager
 
 WATCHDOGS = re.compile(
-    r".*(link to the arm is lost|motor \d+ does not answer|bridge stalled"
+    r".*(link to the \w+ is lost|motor \d+ does not answer|bridge stalled"
     r"|No whole observation|fell silent|is silent for).*"
 )
 

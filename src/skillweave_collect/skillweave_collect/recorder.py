@@ -164,7 +164,7 @@ class Recorder:
     def save(self, now: float) -> None:
         if (running := self._running) is None:
             raise SkillWeaveError("No take is running. Start one first.")
-        warnings = problems(self._watch.report(running.began, now))
+        warnings = problems(self._watch.verdict(running.began, now))
         if self.seconds(now) > self.subtask.time_limit_s:
             warnings.append("It took longer than the task file's time_limit_s allows a policy.")
         ended = self._end(now, {})
@@ -222,7 +222,7 @@ class Recorder:
         running, self._running = self._running, None
         assert running is not None
         self.takes_ended, self._ended_at = self.takes_ended + 1, now
-        faults = problems(self._watch.report(running.began, now), faults_only=True)
+        faults = problems(self._watch.verdict(running.began, now), faults_only=True)
         if now - running.began < MIN_TAKE_S or not running.has_moved:
             faults = ["The robot did not move, or the take was too short."]
         if np.isfinite(running.lowest_grip).all():

@@ -31,7 +31,10 @@ class PlayerNode(TaskNode):
         with open_bag(self._bag) as bag:
             episode = Episode(bag, self.robot, self._topic_map)
             if self.setting("move", bool):
-                self._move(commanded_path(episode, self.robot))
+                path = commanded_path(episode, self.robot)
+                for warning in episode.survey.warnings:
+                    print("Warning:", warning, flush=True)
+                self._move(path)
             else:
                 asked_for = self.setting("topics", str).split()
                 self._publish(Observations(episode, self.robot, asked_for))
