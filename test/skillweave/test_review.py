@@ -140,3 +140,13 @@ def test_prompts_are_refused_before_their_file_is_too_long_to_read(project, revi
     with pytest.raises(SkillWeaveError, match="Remove some prompts"):
         review.prompting.add(prompt)
     assert Prompts.load(path).prompts == (filler,)
+
+
+@pytest.mark.realtime
+def test_a_task_without_objects_asks_for_neither_masks_nor_prompts(browser, project):
+    blind = project.task.subtasks[0].model_copy(update={"objects": (), "vision": "raw"})
+    task = project.task.model_copy(update={"subtasks": (blind,)})
+    review = Review(task, project.robot, project.folder, is_locked=False)
+    with serving(review, None) as port, opened(browser, port) as page:
+        page.wait_for_function("() => video.readyState > 1")
+        assert page.locator("#prompting").is_hidden() and page.locator("#findings").is_hidden()

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-from rclpy.subscription import Subscription
 from sensor_msgs.msg import Joy
 from skillweave_msgs.msg import (
     RecorderStatus,
@@ -35,6 +34,7 @@ from skillweave_core.frames import mask_topic
 from skillweave_core.messages import Message, decode_image, image_type
 from skillweave_core.ros import names
 from skillweave_core.ros.node import REPLY_S, TaskNode, run_node
+from skillweave_core.ros.sensors import SensorSubscription
 from skillweave_hw.gate import Command
 
 VIEW_HEIGHT = 360
@@ -77,7 +77,7 @@ class ConsoleNode(TaskNode):
         self._callers = {name: self.create_client(kind, name) for name, kind in SERVICES.items()}
         self._jog = self.create_publisher(Joy, names.JOG, 1)
         self._pictures: dict[str, bags.Record] = {}
-        self._watching: list[Subscription] = []
+        self._watching: list[SensorSubscription] = []
         self._viewed = -math.inf
         self.every(0.25, self._watch_if_viewed)
 

@@ -98,7 +98,8 @@ function show() {
 function coverageRow(view) {
   const { object, camera, examples, is_unseen } = view;
   const lender = examples[0]?.episode;
-  const source = lender === episode ? "marked here" : lender ? `from ${lender}` : is_unseen ? "never seen" : "missing";
+  const lack = prompts.length ? "missing" : "not marked";
+  const source = lender === episode ? "marked here" : lender ? `from ${lender}` : is_unseen ? "never seen" : lack;
   const isMarking = marking?.object === object && marking.camera === camera;
   const actions = [button(isMarking ? "Cancel" : "Mark", () => mark(isMarking ? null : view))];
   if (!lender) {

@@ -71,7 +71,7 @@ async function select(name) {
     }
     write("episode", episode.name);
     write("exclude", episode.excluded === null ? "Exclude" : "Include");
-    const lack = Object.keys(about.objects).length ? ["No masks yet: skillweave label makes them."] : [];
+    const lack = Object.keys(about.objects).length && episode.excluded === null ? ["No masks yet: skillweave label makes them."] : [];
     write("findings", [episode.excluded ?? "", ...(episode.doubts ?? lack)].join(" ").trim());
     await refreshPrompts(episode.name, episodes.map((each) => each.name));
   } finally {
