@@ -99,6 +99,23 @@ def test_the_learnt_time_left_ends_a_policy_that_is_not_ours(taught):
     assert np.median(estimates[:, 0] - estimates[:, 1]) > 0.4
 
 
+@pytest.mark.parametrize("answer", ["False", "True", "Outcome(Code.FINISHED, 'Fine.')"])
+def test_a_monitor_cannot_declare_a_success(taught, answer):
+    name = f"answers_{len(answer)}"
+    source = "from skillweave import *\nclass Judge(Monitor):\n  def check_end(self, _): return "
+    (taught[0] / f"{name}.py").write_text(source + answer + "\n  def __init__(self, skill): pass")
+    task = with_policy(taught[0], f'middle:Middle", monitors: "{name}:Judge')
+    outcome = roll_out(api.make_env(task), api.load_agent(task), ["centre"], seed=0).outcome
+    assert outcome.code == api.Code.POLICY_FAILED and "A monitor answered" in outcome.message
+
+
+def test_a_scripted_sub_task_needs_no_demonstrations_beside_trained_ones(taught, capfd):
+    scripted = '  - {name: wait, modality: teleop, vision: raw, policy: "middle:Flat"}\n'
+    (taught[0] / "longer.yaml").write_text((taught[0] / "task.yaml").read_text() + scripted)
+    api.train(api.load_task(taught[0] / "longer.yaml", taught[0]), taught[0] / "preset.yaml")
+    assert "centre is up to date" in capfd.readouterr().err
+
+
 def test_a_malformed_plan_moves_nothing(taught):
     task = with_policy(taught[0], "middle:Flat")
     env = api.make_env(task)
@@ -176,7 +193,7 @@ def test_bad_calls_get_a_remedy():
         (lambda: nut_agent().act(observation | {"joints": np.full(23, np.nan)}), "finite"),
         (lambda: api.make_env(NUT, speed=25), "at most 1"),
         (lambda: api.load_agent(NUT, "bundled", steering="yes"), "paper"),
-        (lambda: api.load_agent(NUT, "nowhere"), "--bundled"),
+        (lambda: api.load_agent(NUT, "nowhere"), "no folder nowhere"),
     ):
         with pytest.raises(api.SkillWeaveError, match=remedy):
             call()

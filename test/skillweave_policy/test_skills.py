@@ -40,6 +40,10 @@ def test_a_skill_is_refused_for_another_setup(robot, task, folder):
     for other, cause in (
         (robot.model_copy(update={"name": "ur5"}), "robot xarm7_leap, but the robot file has ur5"),
         (robot.model_copy(update={"cameras": swapped}), "as the wrist camera, but"),
+        (
+            robot.model_copy(update={"arm": robot.arm.model_copy(update={"axis": (0, 0, -1)})}),
+            "axis of joint1",
+        ),
         (remounted(robot, quat=(0, 0, 1, 0)), "palm 0 mm and 180°"),
         (remounted(robot, offset=(0.045, -0.03, 0.05)), "palm 20 mm and 0°"),
     ):

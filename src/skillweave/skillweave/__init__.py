@@ -13,6 +13,8 @@ else:
     # On first use, so that `--help` is instant and `ros2 launch` needs no dependency yet.
 
     def __getattr__(name: str) -> object:
+        if name == "__all__":
+            return __dir__()
         if not name.startswith("_") and name in __dir__():
             return getattr(import_module("skillweave.api.public"), name)
         raise AttributeError(f"module 'skillweave' has no attribute {name!r}")

@@ -58,6 +58,8 @@ class Project(TaskData):
         """The folder with a skill for each sub-task: "bundled", a path, or else those trained."""
         bundled = SHIPPED / "policies" / self.task.name
         folder = bundled if which == BUNDLED else Path(which or self.folder.policies).expanduser()
+        if which != BUNDLED and folder != self.folder.policies and not folder.is_dir():
+            raise SkillWeaveError(f"There is no folder {folder}. Name one that holds skills.")
         needed = [subtask.name for subtask in self.task.subtasks if subtask.needs_training]
         if missing := [name for name in needed if not (folder / name).is_dir()]:
             has_bundled = bundled.is_dir() and folder != bundled

@@ -17,12 +17,16 @@ class Device(StrEnum):
 
 def choose_device(name: str) -> None:
     """For this process, and those that it starts."""
+    _is_cuda(name)
     os.environ[DEVICE_VARIABLE] = name
-    uses_cuda()
 
 
 def uses_cuda() -> bool:
-    name = os.environ.get(DEVICE_VARIABLE, "").strip().lower() or Device.AUTO
+    return _is_cuda(os.environ.get(DEVICE_VARIABLE, ""))
+
+
+def _is_cuda(name: str) -> bool:
+    name = name.strip().lower() or Device.AUTO
     if name not in list(Device):
         raise SkillWeaveError(f"There is no device {name!r}. Choose from {', '.join(Device)}.")
     if name == Device.CPU:

@@ -173,8 +173,11 @@ class Sequencer:
     def _may_start(self, frame: Frame) -> bool:
         if not self._has_started:
             self._has_started = True
-            if trouble := self._chain[0].monitors.check_start(frame, is_first=True):
-                self.stop(trouble.code, f"{trouble.message} {REMEDY}")
+            try:
+                if trouble := self._chain[0].monitors.check_start(frame, is_scored=False):
+                    self.stop(trouble.code, f"{trouble.message} {REMEDY}")
+            except SkillWeaveError as error:
+                self.stop(Code.POLICY_FAILED, str(error))
         return self.outcome is None
 
     def _require_playable(self, chunks: Floats) -> None:
@@ -193,7 +196,7 @@ class Sequencer:
             return trouble
         if len(self._chain) == 1:
             return None
-        if refusal := self._chain[1].monitors.check_start(moment.frame, is_first=False):
+        if refusal := self._chain[1].monitors.check_start(moment.frame, np.isfinite(choice.score)):
             return Outcome(Code.HAND_OFF_FAILED, refusal.message)
         return choice.objection
 

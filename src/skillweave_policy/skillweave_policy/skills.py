@@ -12,7 +12,7 @@ from pydantic import Field, JsonValue, model_validator
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import MASK_PREDICTOR
 from skillweave_core.robot import Placement, Robot
-from skillweave_core.settings import Settings, validate
+from skillweave_core.settings import Settings, Vector3, validate
 from skillweave_core.task import Subtask, Vision
 from skillweave_policy.cards import (
     CARD_FILE,
@@ -48,6 +48,8 @@ class SkillRecord(Settings):
     embodiment: Embodiment
     camera_topics: dict[str, str] = Field(default_factory=dict)
     placements: list[Placement] = Field(default_factory=list)
+    # By joint, its type and the direction of its axis.
+    axes: dict[str, tuple[str, Vector3 | None]] = Field(default_factory=dict)
     objects: list[str]
     vision: Vision
     timing: Timing
@@ -75,6 +77,7 @@ class SkillRecord(Settings):
             "embodiment": Embodiment.of(robot),
             "camera_topics": robot.cameras,
             "placements": robot.placements,
+            "axes": _axes(robot),
             "objects": subtask.masked_objects,
             "vision": subtask.vision,
         }
@@ -154,6 +157,15 @@ def load_skill(robot: Robot, subtask: Subtask, folder: Path, threads: int = 1) -
     return Skill(subtask, robot, folder, record, cards, threads)
 
 
+def _axes(robot: Robot) -> dict[str, tuple[str, Vector3 | None]]:
+    def direction(axis: Vector3) -> Vector3:
+        x, y, z = np.divide(axis, np.linalg.norm(axis)).round(2).tolist()
+        return x, y, z
+
+    given = [(j, j.axis or group.axis) for group in (robot.arm, robot.hand) for j in group.joints]
+    return {joint.name: (joint.type, axis and direction(axis)) for joint, axis in given}
+
+
 def _require_same_sight(record: SkillRecord, subtask: Subtask) -> None:
     for key, trained, wanted in (
         ("vision", record.vision, subtask.vision),
@@ -176,6 +188,9 @@ def _require_same_setup(record: SkillRecord, robot: Robot, folder: Path) -> None
                 f"{folder} was trained with {topic} as the {owner} camera, but the robot file "
                 f"has it as the {camera} camera. {remedy}"
             )
+    for name, axis in _axes(robot).items():
+        if record.axes.get(name, axis) != axis:
+            raise SkillWeaveError(f"{folder} was trained with another axis of {name}. {remedy}")
     for trained, now in zip(record.placements, robot.placements, strict=False):
         shift = np.linalg.norm(np.subtract(trained.offset, now.offset))
         before, after = (np.divide(each.quat, np.linalg.norm(each.quat)) for each in (trained, now))

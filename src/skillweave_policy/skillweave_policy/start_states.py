@@ -12,6 +12,7 @@ from skillweave_policy.inputs import optional_kinematics, tool_features
 # The least spread, in m, rad and widths of the image. What stands still has none of its own.
 POSITION_FLOOR, ANGLE_FLOOR, VIEW_FLOOR = 0.01, 0.05, 0.03
 LEAST_THRESHOLD = 0.25  # demonstrations that all begin in one pose would allow next to nothing
+MOST_BLAMED = 4
 NO_VIEW = np.empty(0)
 
 
@@ -30,7 +31,7 @@ class StartStates:
         self._kinematics = optional_kinematics(robot)
         self._states = states
         self._joint_floors = robot.tolerances(ANGLE_FLOOR, ANGLE_FLOOR)
-        self.spreads: Floats = np.maximum(states.std(axis=0), self._joint_floors)
+        self._spreads: Floats = np.maximum(states.std(axis=0), self._joint_floors)
         seen = np.ma.masked_invalid(np.hstack([np.empty((len(states), 0)), *views]))
         # An object that is out of sight has a size of zero, and no place that could count.
         self._usual_view = seen.mean(axis=0).filled(np.nan) if views else np.empty(0)
@@ -67,6 +68,11 @@ class StartStates:
         """For each state, the mean of the start states that its score is measured from."""
         order = self._distances(self.normalised(states)).argsort()
         return np.asarray(self._states[order[:, : self._neighbours]].mean(axis=1))
+
+    def most_unlike(self, offsets: Floats) -> list[int]:
+        """The joints most to blame for these offsets (n, joints) from the nearest starts."""
+        misfit = np.sqrt(np.square(offsets / self._spreads).mean(axis=0))
+        return [j for j in np.argsort(-misfit)[:MOST_BLAMED] if misfit[j] > misfit.max() / 2]
 
     def _distances(self, points: Floats) -> Floats:
         own = self._points

@@ -17,6 +17,7 @@ from skillweave.evaluation.success import Conditions, composition_efficiency, fi
 from skillweave.labelling import Labeller
 from skillweave.project import Project
 from skillweave.report.comparison import Row, write_comparison
+from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import fingerprint, source_digest, staged
 from skillweave_core.mask_record import Segmenter
 from skillweave_core.plugins import Plugin
@@ -69,6 +70,8 @@ class Comparison:
 
     def run(self, demonstrations: int, sweep: bool) -> None:
         """Each model and each figure is kept as it is finished, and made again only if stale."""
+        if bare := [subtask.name for subtask in self.project.task.subtasks if not subtask.objects]:
+            raise SkillWeaveError(f"The mask modes need an object. Give {bare[0]} one.")
         require_pretrained(self.preset)
         collect(self.project, self.project.subtasks(None), demonstrations, DATA_SEED)
         variants = {name: self._variant(name) for name in ("mask", "mask_paper", "raw", "inpaint")}
@@ -123,11 +126,11 @@ class Comparison:
                 yield Row(key, str(value), self._chained(variant, ({key: value}, NO_RECOVERY)))
 
     def _chained(self, variant: Project, method: Method) -> dict[int, str]:
-        """Recovery changes nothing until it finds trouble, so other seeds are rolled out once."""
+        """Retries change nothing until there is trouble, so other seeds are rolled out once."""
         steering, recovery = method
         chain = _chain(variant, method)
         is_usual = [s.steering for s in chain] == [s.steering for s in variant.task.subtasks]
-        if recovery == RETRYING or not is_usual:
+        if recovery in (RETRYING, NO_RECOVERY) or not is_usual:
             return self._measured(variant, chain).causes
         retrying = self._measured(variant, _chain(variant, (steering, RETRYING)))
         return retrying.causes | self._measured(variant, chain, only=retrying.retried).causes

@@ -56,7 +56,9 @@ def evaluate(
         choose_device(device)
     folder, conditions = task.find_policies(policies), Conditions(steering, speed, changed_room)
     with closing(make_env(task, speed=speed, changed_room=changed_room)) as env:
-        singles = [(name,) for name in env.reset(seed=seed)[1].get("can_start", ()) if alone]
+        _, info = env.reset(seed=seed)
+    judged = info.get("achieved", {}) if alone else {}
+    singles = [(name,) for name in info.get("can_start", ()) if name in judged]
     chains = list(dict.fromkeys([tuple(s.name for s in task.task.subtasks), *singles]))
     measured = measure(task, folder, chains, range(seed, seed + episodes), conditions)
     chained, by_chain = measured[0], dict(zip(chains, measured, strict=True))
@@ -84,6 +86,7 @@ def evaluate(
         "episodes": episodes,
         "seed": seed,
         "steering": steering != "off",
+        "hand_off": steering,
         "speed": speed,
         "changed_room": changed_room,
     }

@@ -17,7 +17,6 @@ from skillweave_core.task_data import TaskData
 from skillweave_policy.start_states import StartStates
 
 GOOD_SHARE = 0.7  # of the endings within the threshold, which 0.9 of the starts themselves are
-MOST_BLAMED = 4
 
 
 @dataclass(frozen=True)
@@ -52,8 +51,7 @@ class Gap:
         share, blamed = 1 - float(is_outside.mean()), {}
         if is_outside.any():
             offsets = self.offsets[is_outside]
-            misfit = np.sqrt(np.square(offsets / self.starts.spreads).mean(axis=0))
-            worst = [j for j in np.argsort(-misfit)[:MOST_BLAMED] if misfit[j] > misfit.max() / 2]
+            worst = self.starts.most_unlike(offsets)
             blamed = {robot.joint_names[j]: np.percentile(offsets[:, j], [10, 90]) for j in worst}
         farthest = self.episodes[self.scores.argmax()]
         advice = f"{self.before} to {self.after}: {share:.0%} of the endings are among the starts."

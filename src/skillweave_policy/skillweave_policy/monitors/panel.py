@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
+from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import Frame
 from skillweave_core.plugins import Plugin, import_object
 from skillweave_policy.monitors import FAR_FROM_END_S, Moment, Monitor
@@ -12,32 +13,32 @@ from skillweave_policy.monitors.motion import Following, Stall
 from skillweave_policy.monitors.sight import LostObject
 from skillweave_policy.monitors.start import FamiliarStart
 from skillweave_policy.monitors.time_left import TimeLeft
-from skillweave_policy.outcomes import Outcome
+from skillweave_policy.outcomes import Code, Outcome
 from skillweave_policy.skills import Skill
 
 
 class Panel:
     """The first monitor that has an answer gives it. The task file's come before ours."""
 
-    def __init__(self, monitors: Sequence[Monitor], at_first_start: Sequence[Monitor] = ()) -> None:
+    def __init__(self, monitors: Sequence[Monitor], unless_scored: Sequence[Monitor] = ()) -> None:
         self._monitors = monitors
-        self._at_first_start = at_first_start
+        self._unless_scored = unless_scored
 
     @classmethod
     def of(cls, skill: Skill) -> "Panel":
         monitors = [*(_own(plugin, skill) for plugin in skill.subtask.monitors), TimeLeft(skill)]
         if not skill.subtask.recovery.enabled:
             return cls(monitors)
-        # Any later start is judged by the hand-off that leads to it.
-        first = [FamiliarStart(skill)] if skill.record.start_states else []
-        return cls([*monitors, Following(skill), LostObject(skill), Stall(skill)], first)
+        start = [FamiliarStart(skill)] if skill.record.start_states else []
+        return cls([*monitors, Following(skill), LostObject(skill), Stall(skill)], start)
 
     def begin(self) -> None:
         for monitor in self._monitors:
             monitor.begin()
 
-    def check_start(self, frame: Frame, is_first: bool) -> Outcome | None:
-        monitors = [*self._monitors, *(self._at_first_start if is_first else ())]
+    def check_start(self, frame: Frame, is_scored: bool) -> Outcome | None:
+        """A start that a hand-off has scored is not compared with the demonstrations' again."""
+        monitors = [*self._monitors, *(() if is_scored else self._unless_scored)]
         return _first(monitor.check_start(frame) for monitor in monitors)
 
     def time_left(self, moment: Moment) -> float:
@@ -70,4 +71,10 @@ def _own(plugin: Plugin, skill: Skill) -> Monitor:
 
 
 def _first(answers: Iterable[Outcome | None]) -> Outcome | None:
-    return next(filter(None, answers), None)
+    answer = next((answer for answer in answers if answer is not None), None)
+    if answer is None or (isinstance(answer, Outcome) and answer.code != Code.FINISHED):
+        return answer
+    raise SkillWeaveError(
+        f"A monitor answered {answer!r}. Have it return None if all is well, and otherwise an "
+        "Outcome with the code of the trouble."
+    )

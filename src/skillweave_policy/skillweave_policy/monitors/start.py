@@ -4,6 +4,7 @@ import numpy as np
 
 from skillweave_core.arrays import Floats
 from skillweave_core.frames import Frame
+from skillweave_core.task import Steering
 from skillweave_policy.mask_moments import mask_locations
 from skillweave_policy.monitors import Monitor
 from skillweave_policy.outcomes import Code, Outcome
@@ -15,7 +16,6 @@ from skillweave_policy.start_states import StartStates
 CLOSE_SIZE, HELD_SPREAD = 0.08, 0.05
 LEAST_SPREAD = 0.02
 SMALLEST_STARTS = 0.05
-MOST_BLAMED = 3
 
 
 class FamiliarStart(Monitor):
@@ -24,9 +24,7 @@ class FamiliarStart(Monitor):
     def __init__(self, skill: Skill) -> None:
         self._skill = skill
         record = skill.record
-        self._starts = StartStates(
-            skill.robot, np.array(record.start_states), skill.subtask.steering
-        )
+        self._starts = StartStates(skill.robot, np.array(record.start_states), Steering())
         # By object and camera, the mean and the spread of its `mask_locations`.
         self._held: dict[tuple[str, str], tuple[Floats, Floats]] = {}
         for name, views in record.start_views.items():
@@ -49,8 +47,7 @@ class FamiliarStart(Monitor):
         if not self._starts.is_far(self._starts.score(joints)[0], self._skill.subtask.recovery.far):
             return ""
         nearest = self._starts.nearest(joints)[0]
-        misfit = np.abs(frame.joints - nearest) / self._starts.spreads
-        blamed = [j for j in np.argsort(-misfit)[:MOST_BLAMED] if misfit[j] > misfit.max() / 2]
+        blamed = self._starts.most_unlike((frame.joints - nearest)[None])
         return ", ".join(
             f"{robot.joint_names[j]} is at {frame.joints[j]:.2f} and not near {nearest[j]:.2f}"
             for j in blamed

@@ -66,6 +66,7 @@ class TaskTrainer:
         if distributed.is_leader():
             for warning in unknown_subtasks(TaskData(self._task, self._robot, self._folder)):
                 print(f"Warning: {warning}", file=sys.stderr)
+        subtasks = self._trainable(subtasks)
         finished: dict[str, Path] = {}
         card = self._predictor_card() if any(s.uses_masks for s in subtasks) else None
         try:
@@ -218,12 +219,19 @@ class TaskTrainer:
             shutil.copytree(shared, kept / MASK_PREDICTOR, dirs_exist_ok=True)
         print(f"The previous {installed.name} is kept in {kept}", file=sys.stderr)
 
+    def _trainable(self, subtasks: Sequence[Subtask]) -> list[Subtask]:
+        """Without those that were never demonstrated, and run as they are."""
+        return [s for s in subtasks if s.needs_training or self._folder.episodes(s.name)]
+
     def _work(self, name: str, wanted: str) -> Path:
         return self._folder.cache / f"{name}-{wanted}"
 
     def _labelled_sources(self) -> list[DatasetSource]:
         # The labels belong to the pictures as they were recorded.
-        return [replace(self._source(s), is_inpainted=False) for s in self._task.subtasks]
+        return [
+            replace(self._source(s), is_inpainted=False)
+            for s in self._trainable(self._task.subtasks)
+        ]
 
     def _source(self, subtask: Subtask) -> DatasetSource:
         return DatasetSource(
