@@ -173,7 +173,12 @@ def test_a_real_run_waits_for_the_user_and_claims_no_success(skillweave, rig, ha
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as run:
         try:
-            assert any("skillweave robot start" in line for line in run.stderr)
+            said = ""
+            while "skillweave robot start" not in said:
+                line = run.stderr.readline()
+                assert line, said
+                stalls.note(line)
+                said += line
             assert "enable" in skillweave("robot", "start", succeeds=False).stderr.lower()
             skillweave("robot", "enable")
             skillweave("robot", "start")

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rig import eventually, noting_stalls  # noqa: F401
+from skillweave_hw.device import make_device
 from skillweave_hw.drivers import DeviceError
 from skillweave_hw.drivers.leap import registers
 from skillweave_hw.drivers.leap.hand import LeapHand
@@ -106,6 +107,26 @@ def test_faults_raise_and_name_the_motor(rig, hand, fault, call, cause):
     rig.inject(fault)
     with pytest.raises(DeviceError, match=cause):
         call(hand)
+
+
+def test_one_bad_packet_does_not_end_the_start_but_a_silent_motor_does(rig, robot, monkeypatch):
+    with closing(make_device("hand", robot, rig.hardware)) as hand:
+        read = hand.driver._bus.read
+
+        def read_and_mend(register):
+            try:
+                return read(register)
+            finally:
+                rig.inject(Fault.NONE)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(hand.driver._bus, "read", read_and_mend)
+            rig.inject(Fault.CORRUPT_PACKETS)
+            hand.connect()
+        np.testing.assert_allclose(hand.latest.positions, rig.plant["angles"][HAND], atol=0.1)
+        rig.inject(Fault.SILENT_MOTOR)
+        with pytest.raises(DeviceError, match="motor 6 does not answer"):
+            hand.connect()
 
 
 def test_a_bad_packet_or_two_are_no_fault_nor_are_more_while_halted(rig, hand):

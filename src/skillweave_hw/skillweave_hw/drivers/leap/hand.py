@@ -46,7 +46,6 @@ class LeapHand(Driver):
 
     def connect(self) -> None:
         self._bus.open()
-        self._angles()
 
     def close(self) -> None:
         self._bus.close()
