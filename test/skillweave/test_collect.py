@@ -22,12 +22,15 @@ from skillweave.graph.description import Devices, collection_graph
 from skillweave.labelling import Labeller
 from skillweave.project import Project, find_config, load_preset
 from skillweave_collect.teleop.retargeting import Calibration, human_angles
-from skillweave_core.episode import read_frames
+from skillweave_core.bags import open_bag
+from skillweave_core.episode import deserialise, read_frames
 from skillweave_core.frames import FrameAssembler
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.masks import EpisodeMasks
+from skillweave_core.messages import seconds
 from skillweave_core.ros import names
 from skillweave_core.ros.conversions import message_class
+from skillweave_core.stamps import bridged_gap
 from skillweave_policy.inputs import stack_views, tool_features
 from skillweave_policy.skills import SkillRecord
 from skillweave_policy.training.dataset import DatasetSource
@@ -143,17 +146,28 @@ def test_a_spacemouse_and_a_tracked_hand_make_bags_that_train(teleoperated):
     train(project)
 
 
+def frames_in_pauses_of_the_commands(project):
+    robot = project.robot
+    for path in project.episodes():
+        with open_bag(path) as bag:
+            records = bag.records([robot.topics.joint_commands])
+            stamps = np.array([seconds(deserialise(record).header.stamp) for record in records])
+        is_pause = np.array([False, *(np.diff(stamps) > bridged_gap(robot)), False])
+        yield from (f for f in read_frames(path, robot) if is_pause[stamps.searchsorted(f.stamp)])
+
+
 def test_a_bag_and_the_live_topics_give_the_model_identical_inputs(teleoperated):
     project, live = teleoperated
     robot, kinematics = project.robot, Kinematics(project.robot)
     data = DatasetSource(project.folder, "reach", robot, [], TINY.image_size, TINY.timing).load()
+    # Where a busy host paused the commands, a live frame is dropped, while a bag holds them.
     from_topics = {
         (
             stack_views(frame.images, list(robot.cameras), TINY.image_size).tobytes(),
             frame.joints.astype(np.float32).tobytes(),
             tool_features(kinematics, frame.joints).astype(np.float32).tobytes(),
         )
-        for frame in live
+        for frame in [*live, *frames_in_pauses_of_the_commands(project)]
     }
     rows = zip(data.images[:], data.joints, data.tool, strict=True)
     assert len(data) > 50
