@@ -8,7 +8,7 @@ from skillweave_policy.outcomes import Code, Outcome
 from skillweave_policy.skills import Skill
 
 STALL_SPAN = 3  # times the idle motion; a stalled policy still fidgets
-FINGER_LAG_FACTOR = 4  # fingers move faster than the arm, and press on things
+FINGER_LAG_FACTOR = 6  # fingers move faster than the arm, and press on things
 LAG_PATIENCE_S = 0.3
 
 
