@@ -1,5 +1,7 @@
 """Things that go wrong around a running graph."""
 
+import os
+import platform
 import signal
 import time
 from collections import deque
@@ -14,6 +16,7 @@ from skillweave.graph.supervisor import start
 from stalls import stalls
 
 FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
+FUTEX, FUTEX_WAKE, MAX_TRIES = "202" if platform.machine() == "x86_64" else "98", 1, 200
 LEAD_S = 7200  # behind the kernel's clock, each timed wait inside DDS would end at once, and spin
 
 
@@ -24,8 +27,7 @@ class Saboteur:
 
     @contextmanager
     def frozen(self, name):
-        stalls.provoke()
-        self._processes[name].send_signal(signal.SIGSTOP)
+        self._freeze(name)
         try:
             yield
         finally:
@@ -34,13 +36,36 @@ class Saboteur:
     @contextmanager
     def killed(self, name):
         """Afterwards it is started again, by itself."""
-        stalls.provoke()
+        self._freeze(name)
         self._processes[name].kill()
         self._processes[name].wait()
         try:
             yield
         finally:
             self._processes[name] = start(self._nodes[name])
+
+    def _freeze(self, name):
+        """At a moment when it waits for work.
+
+        Caught in mid-message, it may hold a lock of Fast DDS, and stall every node for a second.
+        """
+        stalls.provoke()
+        process = self._processes[name]
+        for _ in range(MAX_TRIES):
+            process.send_signal(signal.SIGSTOP)
+            os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+            if all(map(_is_waiting, Path(f"/proc/{process.pid}/task").iterdir())):
+                return
+            process.send_signal(signal.SIGCONT)
+            time.sleep(0.003)
+        process.send_signal(signal.SIGSTOP)
+
+
+def _is_waiting(thread):
+    """Whether it was stopped in a system call, other than one that wakes another thread."""
+    number, *arguments = (thread / "syscall").read_text().split()
+    is_waking = number == FUTEX and int(arguments[1], 16) & 0x7F == FUTEX_WAKE
+    return number.isdecimal() and not is_waking
 
 
 @contextmanager

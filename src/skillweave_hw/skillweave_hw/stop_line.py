@@ -18,6 +18,7 @@ class StopLine:
 
     def __init__(self, wake: Callable[[], None]) -> None:
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self._socket.setblocking(True)  # the xArm's SDK gives every new socket a timeout
         try:
             self._socket.bind(_address())
         except OSError as error:

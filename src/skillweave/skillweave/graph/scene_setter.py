@@ -25,7 +25,9 @@ class SceneSetterNode(TaskNode):
     def work(self) -> None:
         self.wait(self._preparation.is_ready, "the graph to start", START_UP_S)
         while True:
-            self.wait(lambda: self._is_due, "a take to end", math.inf)
+            self.wait(
+                lambda: self._is_due and not self._recorder.recording, "a take to end", math.inf
+            )
             self._is_due = False
             subtask, is_guided = self._recorder.subtask, self._recorder.modality == "kinesthetic"
             try:
