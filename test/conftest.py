@@ -23,6 +23,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish(session):
+    """`make test` runs two halves at once, and neither may reach the other's robot."""
+    if not any(item.get_closest_marker("realtime") for item in session.items):
+        os.environ["ROS_DOMAIN_ID"] = str(40 + os.getpid() % 20)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup():
     stalls.forget()

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from bundled import SUBTASKS, nut_agent, nut_env
-from skillweave import Code
+from skillweave import Code, Frame, Moment
 from skillweave.evaluation.rollout import roll_out
+from skillweave_policy.monitors.motion import Following
 
 
 def start(subtask, scene=None, seed=0, speed=1.0):
@@ -49,6 +50,16 @@ def test_a_slow_robot_takes_the_same_way_in_four_times_as_long():
 def test_a_plan_that_runs_ahead_of_the_robot_ends_with_its_own_code():
     rollout = roll_out(nut_env(0.02), nut_agent(), SUBTASKS, seed=0)
     assert rollout.outcome.code == Code.CANNOT_FOLLOW and not rollout.ended
+
+
+def test_fingers_that_grip_short_of_their_targets_are_still_following(robot):
+    def trouble(joints, commands):
+        frame = Frame(0, {}, robot.home - joints, robot.home - commands)
+        return Following(nut_agent().skill).check_end(Moment(frame, 0, robot.home, None, 0))
+
+    short = robot.per_joint(arm=0, hand=1.1)
+    assert trouble(short, 0) is None and trouble(short, short).code == Code.CANNOT_FOLLOW
+    assert "joint3 is 0.20 rad" in trouble(0.2 * np.eye(23)[2], 0).message
 
 
 def test_a_start_with_the_base_turned_away_is_refused_before_any_motion():

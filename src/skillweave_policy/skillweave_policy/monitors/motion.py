@@ -8,7 +8,7 @@ from skillweave_policy.outcomes import Code, Outcome
 from skillweave_policy.skills import Skill
 
 STALL_SPAN = 3  # times the idle motion; a stalled policy still fidgets
-FINGER_LAG_FACTOR = 6  # fingers move faster than the arm, and press on things
+FINGER_LAG_FACTOR = 4  # fingers move faster than the arm
 LAG_PATIENCE_S = 0.3
 
 
@@ -34,10 +34,15 @@ class Stall(Monitor):
 
 
 class Following(Monitor):
-    """The robot stays behind its targets, as when a limit or an obstacle holds it back."""
+    """The robot stays behind its targets, as when a limit or an obstacle holds it back.
+
+    A finger that grips may stop a radian short of its target, so for the hand only the limiter's
+    commands count.
+    """
 
     def __init__(self, skill: Skill) -> None:
         self._skill = skill
+        self._is_arm = skill.robot.per_joint(arm=1, hand=0) > 0
         most = skill.subtask.recovery.max_lag
         self._allowed = skill.robot.tolerances(arm=most, hand=FINGER_LAG_FACTOR * most)
         self.begin()
@@ -51,7 +56,8 @@ class Following(Monitor):
         return trouble if moment.elapsed_s - self._followed_at > LAG_PATIENCE_S else None
 
     def check_end(self, moment: Moment) -> Outcome | None:
-        lag = np.abs(moment.planned - moment.frame.joints)
+        reached = np.where(self._is_arm, moment.frame.joints, moment.frame.commands)
+        lag = np.abs(moment.planned - reached)
         if lag[worst := (lag / self._allowed).argmax()] <= self._allowed[worst]:
             return None
         joint = self._skill.robot.joints[worst]
