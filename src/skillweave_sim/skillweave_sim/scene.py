@@ -33,6 +33,10 @@ class Scene(ABC):
     objects: ClassVar[tuple[str, ...]] = ()
     # The links that a kinesthetic demonstrator holds: the index finger's last, and the thumb's.
     guided_links: ClassVar[tuple[str, str]] = ("if_ds", "th_ds")
+    # Whether the twin has the lab's room, cameras and imperfect robot, and not the tidy ones.
+    is_lab: ClassVar[bool] = False
+    # The body, free or mocap, that a shaken rollout pushes aside while the hand approaches it.
+    pushed: ClassVar[str] = ""
 
     def __init__(self, robot: Robot, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         bodies = {model.body(index).name for index in range(model.nbody)}
@@ -48,7 +52,7 @@ class Scene(ABC):
 
     @property
     def joints(self) -> Floats:
-        """The robot's measured angles."""
+        """The robot's true angles."""
         return np.array([self.data.joint(name).qpos[0] for name in self.robot.joint_names])
 
     @staticmethod

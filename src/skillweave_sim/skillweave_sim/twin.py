@@ -10,6 +10,8 @@ from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
 from skillweave_hw.gate import Gate
 from skillweave_sim.changed_room import add_distractors, redecorate
+from skillweave_sim.lab.materials import Materials
+from skillweave_sim.lab.motors import Motors
 from skillweave_sim.robot_model import ARM_SERVO_LAG_S, HAND_TORQUE_LIMIT, robot_spec
 from skillweave_sim.room import add_room
 from skillweave_sim.scene import Scene
@@ -49,11 +51,14 @@ class Twin:
         # The real arm tracks closely; this feed-forward cancels the lag of the servos' damping.
         self._lead = robot.per_joint(arm=ARM_SERVO_LAG_S, hand=0)
         self.gate = Gate(robot, robot.home, self.servo_period)
+        self._motors = Motors(robot) if scene_type.is_lab else None
+        self._materials = Materials(self.model, robot) if scene_type.is_lab else None
 
     @property
     def joints(self) -> Floats:
         """Measured angles."""
-        return np.array(self.data.qpos[self._angles])
+        angles = np.array(self.data.qpos[self._angles])
+        return angles if self._motors is None else self._motors.read(angles)
 
     @property
     def commands(self) -> Floats:
@@ -62,6 +67,8 @@ class Twin:
 
     def reset(self, subtask: str, rng: np.random.Generator) -> None:
         """Draw a start state of the sub-task, with nobody in view, and let it settle."""
+        if self._materials is not None:
+            self._materials.vary(rng)
         mujoco.mj_resetData(self.model, self.data)
         self.teacher = None
         self.release_fingers()
@@ -69,6 +76,8 @@ class Twin:
         start = self.scene.reset(subtask, rng)
         self.data.qpos[self._angles] = start.joints
         self.gate.place(start.commands)
+        if self._motors is not None:
+            self._motors.restart(start.commands, rng)
         for _ in range(round(0.3 / self.robot.period)):
             self.tick()
 
@@ -102,7 +111,10 @@ class Twin:
     def drive(self, setpoint: Floats, velocity: Floats) -> None:
         """One servo period at the motors' own level. Only the gate and the emulators get here."""
         self.time += self.servo_period
-        self.data.ctrl[self._servos] = setpoint + self._lead * velocity
+        goal = setpoint + self._lead * velocity
+        if self._motors is not None:
+            goal = self._motors.follow(goal, self.data.qpos[self._angles])
+        self.data.ctrl[self._servos] = goal
         mujoco.mj_step(self.model, self.data, nstep=PHYSICS_STEPS_PER_SERVO_STEP)
         self.scene.update()
 

@@ -1,0 +1,1 @@
+"""The lab world: what makes the twin as untidy as a real lab."""
