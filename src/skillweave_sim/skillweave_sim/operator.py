@@ -61,9 +61,14 @@ class Operator:
         self._drift += np.sqrt(2 * decay) * self.rng.normal(size=len(self._drift))
         self._drift *= 1 - decay
         self._sway += 0.2 * (self._sway_size * self._drift - self._sway)
-        self._joints[self._hand] = self.fingers + self._sway[6:]
-        self._joints = self._grip.solve(self._joints, self.pose + self._sway[:6])
+        error = self._sway + self._tremor()
+        self._joints[self._hand] = self.fingers + error[6:]
+        self._joints = self._grip.solve(self._joints, self.pose + error[:6])
         return self._joints.copy()
+
+    def _tremor(self) -> Floats:
+        """This tick's quick error in the grip pose, then in the fingers."""
+        return np.zeros_like(self._sway)
 
     def move(
         self, seconds: float, pose: Floats | None = None, fingers: Floats | None = None
@@ -88,8 +93,8 @@ class Operator:
         misjudged = self.rng.normal(size=3) * np.linalg.norm(goal[:3] - self.pose[:3]) * 0.25
         misjudged[2] = abs(misjudged[2]) / 2
         velocity = np.zeros(6)
-        rate = 3.5 * self.pace
         while np.linalg.norm(goal[:3] - self.pose[:3]) > tolerance:
+            rate = 3.5 * self.pace
             misjudged *= 1 - 3 * self.period
             error = goal - self.pose
             error[2] += min(clearance, 0.8 * np.linalg.norm(error[:2]))
