@@ -8,11 +8,13 @@ from skillweave_core.task import Task
 from skillweave_sim.scene import Scene
 from skillweave_sim.scenes.cube.demonstrators import ScriptedCubeScene
 from skillweave_sim.scenes.kettle.demonstrators import ScriptedKettleScene
+from skillweave_sim.scenes.kettle.lab_demonstrators import ScriptedKettleLabScene
 from skillweave_sim.scenes.nut.demonstrators import ScriptedNutScene
 
 SCENES: dict[str, type[Scene]] = {
     "cube": ScriptedCubeScene,
     "kettle": ScriptedKettleScene,
+    "kettle_lab": ScriptedKettleLabScene,
     "nut": ScriptedNutScene,
 }
 

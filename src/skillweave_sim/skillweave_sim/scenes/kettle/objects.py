@@ -4,9 +4,12 @@ The kettle's frame is at the middle of its bottom, with z up and y from the hand
 A latch holds the lid shut against its spring until the button on top of the handle is pressed in.
 """
 
+from collections.abc import Callable
+
 import mujoco
 import numpy as np
 
+from skillweave_core.arrays import Floats
 from skillweave_sim.robot_model import STEEL, Shape
 
 BODIES = ("kettle", "handle", "button", "lid")
@@ -22,12 +25,20 @@ NOZZLE_HEIGHT = 0.385
 STIFF = (0.005, 1)  # solref: MuJoCo's default is too soft for such light parts
 RED, DARK_RED, YELLOW = (0.85, 0.15, 0.15, 1), (0.3, 0.04, 0.04, 1), (0.95, 0.8, 0.1, 1)
 ORANGE = (0.95, 0.4, 0.15, 1)
+RUBBER = {"friction": (0.7, 0.005, 0), "solref": STIFF, "rgba": RED}
+SMOOTH_YELLOW = {"friction": (0.3, 0.005, 0), "solref": STIFF, "rgba": YELLOW}
 
 
 def add_objects(spec: mujoco.MjSpec) -> None:
+    add_kettle_and_tap(spec, _add_bridge_and_button)
+
+
+def add_kettle_and_tap(
+    spec: mujoco.MjSpec, add_top: Callable[[mujoco.MjsBody, mujoco.MjsBody], None]
+) -> None:
+    """`add_top(kettle, handle)` joins the handle's top to the kettle, and adds the button."""
     kettle = _add_kettle(spec)
-    _add_handle(kettle)
-    _add_button(kettle)
+    add_top(kettle, _add_handle(kettle))
     _add_lid(kettle)
     _add_tap(spec)
     spec.add_equality(
@@ -72,28 +83,38 @@ def _add_kettle(spec: mujoco.MjSpec) -> mujoco.MjsBody:
     return kettle
 
 
-def _add_handle(kettle: mujoco.MjsBody) -> None:
-    """An upright grip that hangs from a bridge to the kettle's rim."""
+def _add_handle(kettle: mujoco.MjsBody) -> mujoco.MjsBody:
     handle = kettle.add_body(name="handle")
-    rubber = {"friction": (0.7, 0.005, 0), "solref": STIFF, "rgba": RED}
     handle.add_geom(
         type=Shape.mjGEOM_BOX,
         pos=(0, HANDLE[1], 0.093),
         size=(HANDLE_HALF_WIDTH, HANDLE_HALF_DEPTH, 0.073),
         mass=0.018,
-        **rubber,
+        **RUBBER,
     )
+    return handle
+
+
+def _add_bridge_and_button(kettle: mujoco.MjsBody, handle: mujoco.MjsBody) -> None:
     handle.add_geom(
         type=Shape.mjGEOM_BOX,
         pos=(0, -0.09, HEIGHT - 0.008),
         size=(0.012, 0.045, 0.006),
         mass=0.007,
-        **rubber,
+        **RUBBER,
+    )
+    add_sprung_button(kettle, BUTTON).add_geom(
+        type=Shape.mjGEOM_BOX,
+        pos=(0, 0, -0.006),
+        size=(0.022, 0.025, 0.006),
+        mass=0.002,
+        **SMOOTH_YELLOW,
     )
 
 
-def _add_button(kettle: mujoco.MjsBody) -> None:
-    button = kettle.add_body(name="button", pos=BUTTON)
+def add_sprung_button(kettle: mujoco.MjsBody, face: Floats) -> mujoco.MjsBody:
+    """The button's body, as yet without a shape. `face` is the middle of its face, at rest."""
+    button = kettle.add_body(name="button", pos=face)
     button.add_joint(
         name="button",
         type=mujoco.mjtJoint.mjJNT_SLIDE,
@@ -105,15 +126,7 @@ def _add_button(kettle: mujoco.MjsBody) -> None:
         armature=0.01,
         solref_limit=STIFF,
     )
-    button.add_geom(
-        type=Shape.mjGEOM_BOX,
-        pos=(0, 0, -0.006),
-        size=(0.022, 0.025, 0.006),
-        mass=0.002,
-        friction=(0.3, 0.005, 0),
-        solref=STIFF,
-        rgba=YELLOW,
-    )
+    return button
 
 
 def _add_lid(kettle: mujoco.MjsBody) -> None:

@@ -82,18 +82,36 @@ class KettleScene(Scene):
             self.data.eq_active[self._latch] = False
 
     def succeeded(self, subtask: str) -> bool:
-        tilt = np.arccos(np.clip(self._rotation.as_matrix()[2, 2], -1, 1))
         if subtask == "place":
-            stands = abs(self.kettle[2]) < STANDING and tilt < STANDING_TILT
+            stands = abs(self.kettle[2]) < STANDING and self._tilt < STANDING_TILT
             at_rest = np.linalg.norm(self._kettle_velocity[:3]) < AT_REST
-            touched = any(self.touching(part, self.robot.base_link) for part in parts.BODIES)
-            return bool(stands and at_rest and not touched)
-        by_handle = self.touching("handle", self.robot.mount.link)
-        held = by_handle and self.kettle[2] > LIFTED and tilt < HELD_TILT
+            return bool(stands and at_rest and not self._is_touched)
         if subtask == "open_lid":
-            return bool(held and self._lid[0] > OPEN_ENOUGH)
+            return self._is_held and self._is_open
+        return self._is_held and self._is_under_tap and self.latched
+
+    @property
+    def _is_touched(self) -> bool:
+        return any(self.touching(part, self.robot.base_link) for part in parts.BODIES)
+
+    @property
+    def _is_held(self) -> bool:
+        by_handle = self.touching("handle", self.robot.mount.link)
+        return bool(by_handle and self.kettle[2] > LIFTED and self._tilt < HELD_TILT)
+
+    @property
+    def _is_under_tap(self) -> bool:
         in_line = np.linalg.norm((self.mouth - self.tap)[:2]) < UNDER_TAP_RADIUS
-        return bool(held and in_line and self.mouth[2] < parts.NOZZLE_HEIGHT and self.latched)
+        return bool(in_line and self.mouth[2] < parts.NOZZLE_HEIGHT)
+
+    @property
+    def _is_open(self) -> bool:
+        return bool(self._lid[0] > OPEN_ENOUGH)
+
+    @property
+    def _tilt(self) -> float:
+        _, x, y, _ = self._kettle_pose[3:]
+        return float(np.arccos(np.clip(1 - 2 * (x * x + y * y), -1, 1)))
 
     @property
     def _rotation(self) -> Rotation:
@@ -108,8 +126,7 @@ class KettleScene(Scene):
         point[2] = rng.normal(poses.HOLD_HEIGHT, 0.006)
         variation = rng.normal(0, 0.025, len(measured))
         joints = self._posed(point, measured + variation, rng)
-        askew = Rotation.from_rotvec(self.grip.pose(joints)[3:])
-        askew *= Rotation.from_rotvec(-poses.THUMB_SIDE_UP)
+        askew = poses.askew(self.grip.pose(joints))
         leaning = askew * Rotation.from_euler("y", rng.uniform(*LEAN_IN_HAND))
         self._put_kettle(point + askew.apply(in_hand) - leaning.apply(parts.HANDLE), leaning)
         return Start(joints, np.append(joints[self.robot.arm_slice], commanded + variation))
