@@ -12,12 +12,12 @@ from skillweave_sim.scenes.kettle.scene import HAND_AREA, TAP_AREA, KettleScene
 
 # Lowest and highest coordinates, in metres.
 KETTLE_AREA = ((0.35, -0.03), (0.5, 0.12))
-BUTTON_AREA = ((-0.036, -0.115), (0.036, -0.066))  # in the kettle's frame
+BUTTON_AREA = ((-0.06, -0.118), (0.012, -0.088))  # in the kettle's frame
 MAX_YAW = 0.3  # rad
 
 # A kettle that starts in the hand. Metres, and rotation vectors in radians.
-HANDLE_IN_HAND = ((-0.018, -0.001, -0.012), (-0.005, 0.001, 0.01))
-LEAN_IN_HAND = ((0, -0.1, 0), (0, 0.01, 0))
+HANDLE_IN_HAND = ((-0.017, -0.001, -0.014), (-0.006, 0.001, 0.003))
+LEAN_IN_HAND = ((0, -0.1, 0), (0, 0.02, 0.03))
 MAX_OFF_TAP = 0.028  # from the mouth to the nozzle's axis
 LIFT = (0.05, 0.115)
 HAND_TILT, FINGER_SPREAD = 0.04, 0.04  # standard deviations

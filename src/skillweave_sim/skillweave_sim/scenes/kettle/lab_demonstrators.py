@@ -13,13 +13,14 @@ from skillweave_sim.scenes.kettle.poses import GRASP, OPEN, THUMB, THUMB_FOLDED,
 from skillweave_sim.scenes.kettle.thumb import Thumb
 
 UP = np.array([0, 0, 1.0])
-GRIP_HEIGHT = (-0.004, 0.008)  # above the handle's middle
+GRIP_HEIGHT = (0.002, 0.01)  # above the handle's middle
 REGRASP_CHANCE, MISS_CHANCE, SECOND_LANDING_CHANCE = 0.12, 0.12, 0.12
 
 # Of the thumb: the pad meets the button with the last joint bent, or nearly straight.
-POSTURES = np.array([(0.4, 1.1, 0, 1.2), (0.1, 1.1, 0.6, 0.5)])
+POSTURES = np.array([(0.15, 1.1, 0.1, 1.3), (-0.1, 1.1, 0.7, 0.6)])
 HOVER = (0.018, 0.028)  # from the button to the thumb's skin
-PRESS_DEPTH = 0.009  # below the button's face, to which the thumb is pushed
+PRESS_DEPTH = 0.012  # below the button's face, at which people give up
+PRESS_TIME_S = 0.8
 AIM_SPREAD, MISSED_BY = 0.0015, (0.013, 0.018)
 MAX_PRESSES = 4
 
@@ -117,7 +118,7 @@ def _press_until_open(scene: KettleLabScene, person: Person) -> Iterator[Floats]
         yield from person.move(0.6, fingers=thumb_at(roughly, hover + 0.005))
     for press in range(MAX_PRESSES):
         yield from person.move(0.35 if checks_aim or press else 0.7, fingers=thumb_at(aside, hover))
-        yield from person.move(0.5, fingers=thumb_at(aside, -PRESS_DEPTH))
+        yield from _push(scene, person, thumb_at(aside, -PRESS_DEPTH))
         yield from person.move(rng.uniform(0.15, 0.3))
         yield from person.move(0.3, fingers=thumb_at(aside, hover))
         if not scene.latched:
@@ -125,6 +126,14 @@ def _press_until_open(scene: KettleLabScene, person: Person) -> Iterator[Floats]
         aside = rng.normal(0, AIM_SPREAD, 2)
     yield from person.move(0.5, fingers=np.append(person.fingers[FINGERS], THUMB_FOLDED))
     yield from person.end_loosely(position=0.004, tilt=0.02, fingers=0.06)
+
+
+def _push(scene: KettleLabScene, person: Person, fingers: Floats) -> Iterator[Floats]:
+    """Lead the thumb towards these angles, until the latch clicks or the deck is felt."""
+    for intent in person.move(PRESS_TIME_S, fingers=fingers):
+        yield intent
+        if not scene.latched or scene.touching("handle", "th_ds"):
+            return
 
 
 def place(scene: KettleLabScene, person: Person) -> Iterator[Floats]:

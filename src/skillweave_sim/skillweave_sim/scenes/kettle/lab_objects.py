@@ -7,7 +7,9 @@ from skillweave_sim.robot_model import Shape
 from skillweave_sim.scenes.kettle import objects as parts
 
 DECK_HEIGHT = 0.168  # of its upper face
-DECK_CENTRE, DECK_HALF_SIZE = (0, -0.086), (0.046, 0.04, 0.002)
+DECK_HALF_THICKNESS = 0.002
+# Centres and half sizes of the deck, which juts out on the thumb's side, and its link to the rim.
+PLATES = (((-0.022, -0.101), (0.046, 0.025)), ((0, -0.064), (0.012, 0.012)))
 BUTTON_RADIUS = 0.006
 BUTTON_HEIGHT = parts.LATCH_TRAVEL + 0.0005  # above the deck, which stops a thumb that misses
 # The button's place in the kettle's frame. These are joints so that the true state records it.
@@ -19,13 +21,14 @@ def add_objects(spec: mujoco.MjSpec) -> None:
 
 
 def _add_deck_and_button(kettle: mujoco.MjsBody, handle: mujoco.MjsBody) -> None:
-    handle.add_geom(
-        type=Shape.mjGEOM_BOX,
-        pos=(*DECK_CENTRE, DECK_HEIGHT - DECK_HALF_SIZE[2]),
-        size=DECK_HALF_SIZE,
-        mass=0.007,
-        **parts.RUBBER,
-    )
+    for centre, half_sizes in PLATES:
+        handle.add_geom(
+            type=Shape.mjGEOM_BOX,
+            pos=(*centre, DECK_HEIGHT - DECK_HALF_THICKNESS),
+            size=(*half_sizes, DECK_HALF_THICKNESS),
+            mass=0.0035,
+            **parts.RUBBER,
+        )
     button = parts.add_sprung_button(kettle, np.array([0, 0, DECK_HEIGHT + BUTTON_HEIGHT]))
     for name, axis in BUTTON_PLACE_JOINTS.items():
         # So sluggish that a thumb cannot move them by a tenth of a millimetre in a minute.
