@@ -1,26 +1,30 @@
-"""The twin's pictures, and its true object masks. Drawn through EGL, so no screen is needed."""
+"""The twin's pictures, and its true object masks."""
 
-import contextlib
-import importlib
-import os
 from collections.abc import Sequence
-from typing import Any
+from functools import cache
 
+import cv2
 import mujoco
 import numpy as np
 
-from skillweave_core.arrays import Pixels
+from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.task import DEMONSTRATOR
+from skillweave_sim.lab import sensor
+from skillweave_sim.lab.room import BACKDROP
+from skillweave_sim.lab.shadows import MAP_SIZE, Shadows
+from skillweave_sim.renderer import Renderer
 from skillweave_sim.twin import Twin
 
-IMAGE_SIZE = 128
-MAX_SHAPES = 250  # so that a shape's number fits in the red channel
-SEGMENTATION = [int(mujoco.mjtRndFlag.mjRND_SEGMENT), int(mujoco.mjtRndFlag.mjRND_IDCOLOR)]
+IMAGE_SIZE = 128  # outside the lab
 
 
 class Cameras:
-    """Renders the robot file's cameras as squares. It serves one thread, and needs closing."""
+    """Renders the robot file's cameras. It serves one thread, and needs closing.
+
+    Pictures and masks are of the moment `twin.pictured`, which in the lab is a little past.
+    `shape` is that of a picture.
+    """
 
     def __init__(self, twin: Twin) -> None:
         model = twin.model
@@ -31,43 +35,67 @@ class Cameras:
                 f"{list(twin.robot.cameras)}. Rename them there."
             )
         self._twin = twin
-        self._gl = _open_gl(IMAGE_SIZE)
-        model.vis.global_.offwidth = model.vis.global_.offheight = IMAGE_SIZE
-        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
-        self._scene = mujoco.MjvScene(model, MAX_SHAPES)
-        self._options = mujoco.MjvOption()
-        self._camera = mujoco.MjvCamera()
-        self._camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
+        self.shape = (sensor.HEIGHT, sensor.WIDTH, 3) if twin.lab else (IMAGE_SIZE, IMAGE_SIZE, 3)
+        self._renderer = Renderer(model, MAP_SIZE if twin.lab else IMAGE_SIZE)
+        self._shadows = Shadows(model, self._renderer)
+        self._shadows_of: object = None
+        self._backdrop_of: int | None = None
+        self._mask_of_red = cache(self._mask_table)
 
-        self.images()
-        self._body_of_red = np.full(256, -1)
-        for shape in self._scene.geoms[: self._scene.ngeom]:
+        self._show(twin.pictured)
+        self._renderer.compose(camera=0)
+        scene, self._body_of_red = self._renderer.scene, np.full(256, -1)
+        for shape in scene.geoms[: scene.ngeom]:
             if shape.objtype == mujoco.mjtObj.mjOBJ_GEOM:
                 self._body_of_red[shape.segid + 1] = model.geom_bodyid[shape.objid]
+        self.images()  # the first ones are slow
 
     def close(self) -> None:
-        self._gl.make_current()
-        self._context.free()
-        self._gl.free()
+        self._renderer.close()
 
     def images(self) -> dict[str, Pixels]:
         """RGB (height, width, 3) by camera."""
         return {name: self.image(name) for name in self._twin.robot.cameras}
 
-    def image(self, camera: str) -> Pixels:
-        return self._render(camera, segmented=False)
+    def image(self, camera: str, moment: Floats | None = None) -> Pixels:
+        """`moment` is an earlier value of `twin.pictured`."""
+        if self._twin.lab is not None:
+            return np.asarray(cv2.imdecode(self.jpeg(camera, moment), cv2.IMREAD_COLOR_RGB))
+        self._show(self._twin.pictured if moment is None else moment)
+        return self._view(camera)[::-1].copy()
+
+    def jpeg(self, camera: str, moment: Floats | None = None) -> Pixels:
+        """A picture as a camera of the lab sends it."""
+        twin, lab = self._twin, self._twin.lab
+        if lab is None:
+            raise SkillWeaveError("Only the lab's cameras compress. Ask for `image` instead.")
+        moment = twin.pictured if moment is None else moment
+        self._show(moment)
+        take, time = lab.take_and_time(moment)
+        if lab.is_shaken and take != self._backdrop_of:
+            self._renderer.reload_texture(BACKDROP)
+            self._backdrop_of = take
+        if (casters := (moment.tobytes(), twin.teacher)) != self._shadows_of:
+            self._shadows.cast()
+            self._shadows_of = casters
+        depth = np.empty(self.shape[:2], np.float32)
+        view = self._shadows.shade(self._view(camera, depth), depth)
+        return lab.sensors[camera].jpeg(view[::-1].copy(), time)
 
     def masks(self, objects: Sequence[str]) -> dict[str, Pixels]:
         """By camera, (objects, height, width): 255 where the object is visible and 0 elsewhere.
 
         An object includes the bodies that hang from it, such as a lid.
         """
-        mask_of_red = np.array([self._reds_of(name) for name in objects], np.uint8) * 255
+        self._show(self._twin.pictured)
+        mask_of_red = self._mask_of_red(tuple(objects))
         return {
-            name: mask_of_red.take(self._render(name, segmented=True)[..., 0], axis=1)
+            name: mask_of_red.take(self._view(name, segmented=True)[::-1, :, 0], axis=1)
             for name in self._twin.robot.cameras
         }
+
+    def _mask_table(self, objects: tuple[str, ...]) -> Pixels:
+        return np.array([self._reds_of(name) for name in objects], np.uint8) * np.uint8(255)
 
     def _reds_of(self, name: str) -> np.ndarray:
         if name == DEMONSTRATOR:  # drawn after all the model's own shapes
@@ -80,35 +108,13 @@ class Cameras:
                 bodies.append(body)
         return np.isin(self._body_of_red, bodies)
 
-    def _render(self, camera: str, segmented: bool) -> Pixels:
-        model, data, scene = self._twin.model, self._twin.data, self._scene
-        self._camera.fixedcamid = model.camera(camera).id
-        everything = mujoco.mjtCatBit.mjCAT_ALL
-        mujoco.mjv_updateScene(model, data, self._options, None, self._camera, everything, scene)
-        if self._twin.teacher is not None:
-            self._twin.teacher.draw(scene, data)
-        scene.flags[SEGMENTATION] = segmented
-        viewport = mujoco.MjrRect(0, 0, IMAGE_SIZE, IMAGE_SIZE)
-        bottom_up = np.empty((IMAGE_SIZE, IMAGE_SIZE, 3), np.uint8)
-        self._gl.make_current()
-        mujoco.mjr_render(viewport, scene, self._context)
-        mujoco.mjr_readPixels(bottom_up, None, viewport, self._context)
-        return bottom_up[::-1].copy()
+    def _show(self, moment: Floats) -> None:
+        self._twin.pose(self._renderer.data, moment)
+        self._renderer.teacher = self._twin.teacher
 
-
-def _open_gl(size: int) -> Any:
-    # Triton, which CUDA builds of torch load late, crashes if Mesa's LLVM came first.
-    with contextlib.suppress(ModuleNotFoundError):
-        importlib.import_module("triton")
-    # On pictures this small, Mesa's worker threads cost more than they save.
-    os.environ.setdefault("LP_NUM_THREADS", "0")
-    os.environ["PYOPENGL_PLATFORM"] = "egl"
-    try:
-        context = importlib.import_module("mujoco.egl").GLContext(size, size)
-    except (ImportError, AttributeError, RuntimeError) as error:
-        raise SkillWeaveError(
-            f"The twin cannot draw without EGL ({error}). Install it: "
-            "sudo apt-get install libegl1 libgl1-mesa-dri libopengl0; and unset MUJOCO_GL."
-        ) from error
-    context.make_current()
-    return context
+    def _view(self, camera: str, depth: Floats | None = None, segmented: bool = False) -> Pixels:
+        """Bottom row first."""
+        view = np.empty(self.shape, np.uint8)
+        self._renderer.compose(self._twin.model.camera(camera).id)
+        self._renderer.draw(view, depth, segmented)
+        return view

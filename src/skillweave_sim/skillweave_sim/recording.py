@@ -12,7 +12,13 @@ from skillweave_core.episode import BAG_MESSAGES, deserialise
 from skillweave_core.episode_writer import writing_episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.masks import LabelledImage
-from skillweave_core.messages import TRUE_STATE_TOPIC, Message, MessageBuilder, seconds
+from skillweave_core.messages import (
+    COMPRESSED_IMAGE,
+    TRUE_STATE_TOPIC,
+    Message,
+    MessageBuilder,
+    seconds,
+)
 from skillweave_core.task import Subtask
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.demonstration import demonstrate
@@ -52,7 +58,7 @@ def _record_take(
             tool = twin.scene.kinematics.tool_pose(twin.joints)
             messages = {
                 **BAG_MESSAGES.robot_state(robot, stamp, twin.joints, twin.commands, tool),
-                **BAG_MESSAGES.camera_images(robot, stamp, cameras.images()),
+                **_pictures(twin, cameras, stamp),
                 TRUE_STATE_TOPIC: true_state(BAG_MESSAGES, twin, stamp),
             }
             for topic, message in messages.items():
@@ -61,9 +67,24 @@ def _record_take(
             raise _FumbledError
 
 
+def _pictures(twin: Twin, cameras: Cameras, stamp: float) -> dict[str, Message]:
+    """By topic. The lab's are stored as they leave the camera, which is a tenth of the size."""
+    if twin.lab is None:
+        return BAG_MESSAGES.camera_images(twin.robot, stamp, cameras.images())
+    return {
+        topic: BAG_MESSAGES.message_class(COMPRESSED_IMAGE)(
+            header=BAG_MESSAGES.header(stamp, camera),
+            format="rgb8; jpeg compressed bgr8",
+            data=cameras.jpeg(camera),
+        )
+        for camera, topic in twin.robot.cameras.items()
+    }
+
+
 def true_state(messages: MessageBuilder, twin: Twin, stamp: float) -> Message:
+    """That which the pictures with this stamp show."""
     teacher = [] if twin.teacher is None else [str(twin.teacher.seed)]
-    return messages.joint_state(stamp, teacher, twin.snapshot())
+    return messages.joint_state(stamp, teacher, twin.pictured)
 
 
 def true_masks(

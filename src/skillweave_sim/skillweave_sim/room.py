@@ -9,6 +9,7 @@ from skillweave_sim.robot_model import Shape
 
 
 def add_room(spec: mujoco.MjSpec, robot: Robot) -> None:
+    """All but the walls, which differ in the lab."""
     world = spec.worldbody
     world.add_geom(
         name="table",
@@ -18,9 +19,6 @@ def add_room(spec: mujoco.MjSpec, robot: Robot) -> None:
         friction=(0.6, 0.005, 0),
         rgba=(0.62, 0.58, 0.52, 1),
     )
-    for centre, half_sizes in (((-0.5, 0, 0), (0.01, 3, 2)), ((0, -0.9, 0), (3, 0.01, 2))):
-        wall = world.add_geom(type=Shape.mjGEOM_BOX, pos=centre, size=half_sizes)
-        wall.rgba, wall.contype, wall.conaffinity = (0.6, 0.68, 0.72, 1), 0, 0
     world.add_light(
         pos=(0.8, 0.3, 1.5),
         dir=(-0.3, -0.2, -1),
@@ -41,6 +39,12 @@ def add_room(spec: mujoco.MjSpec, robot: Robot) -> None:
     # On a bracket beside the thumb, looking across the inside of the palm.
     palm = spec.body(robot.mount.link)
     _add_camera(palm, "wrist", eye=(-0.045, 0.115, -0.06), focus=(-0.045, 0, -0.15), fovy=85)
+
+
+def add_plain_walls(spec: mujoco.MjSpec) -> None:
+    for centre, half_sizes in (((-0.5, 0, 0), (0.01, 3, 2)), ((0, -0.9, 0), (3, 0.01, 2))):
+        wall = spec.worldbody.add_geom(type=Shape.mjGEOM_BOX, pos=centre, size=half_sizes)
+        wall.rgba, wall.contype, wall.conaffinity = (0.6, 0.68, 0.72, 1), 0, 0
 
 
 def _add_camera(body: mujoco.MjsBody, name: str, eye: Vector3, focus: Vector3, fovy: float) -> None:

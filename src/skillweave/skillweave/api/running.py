@@ -16,17 +16,20 @@ STEERING = ("on", "paper", "off")
 
 
 def make_env(
-    task: Project, *, speed: float = 1.0, changed_room: bool = False
+    task: Project, *, speed: float = 1.0, changed_room: bool = False, shaken: bool = False
 ) -> gymnasium.Env[Any, Any]:
     """The task's scene in the twin, or the environment that its file names.
 
     A step is one tick, and its action one joint target. In the twin, `speed` is the share of the
     speed limits that is allowed, and `changed_room` adds clutter, another table and another light.
+    `shaken` disturbs a lab task's cameras, light, fingers, backdrop and object, anew for each seed.
     """
     if task.task.environment is None:
-        return TwinEnv(task.task, task.robot, speed, changed_room)
+        return TwinEnv(task.task, task.robot, speed, changed_room, shaken)
     if changed_room:
         raise SkillWeaveError("Only the twin has a changed room. Leave that option out.")
+    if shaken:
+        raise SkillWeaveError("Only a lab task in the twin can be shaken. Leave that option out.")
     env: gymnasium.Env[Any, Any] = task.task.environment.make({}, task.task, task.robot)
     return env
 

@@ -48,6 +48,8 @@ SPEED = typer.Option(
     min=0.01, max=1, help="The share of the speed limits, as a robot's speed_scale."
 )
 CHANGED_ROOM = typer.Option("--changed-room", help="With clutter, another table and another light.")
+SHAKEN = typer.Option("--shaken", help="Disturb a lab task in ways that no demonstration had.")
+ALONE = typer.Option(help="Also measure each sub-task from its own resets.")
 
 
 @app.command()
@@ -122,6 +124,8 @@ def evaluate(
     bundled: Bundled = False,
     policies: Policies = None,
     changed_room: Annotated[bool, CHANGED_ROOM] = False,
+    shaken: Annotated[bool, SHAKEN] = False,
+    alone: Annotated[bool, ALONE] = True,
     device: DeviceName = None,
     data: Data = DEFAULT_DATA,
     as_json: AsJson = False,
@@ -139,6 +143,8 @@ def evaluate(
             steering=steering.value,
             speed=speed,
             changed_room=changed_room,
+            shaken=shaken,
+            alone=alone,
         )
     print(json.dumps(result) if as_json else describe(result))
 

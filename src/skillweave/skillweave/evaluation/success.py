@@ -27,10 +27,16 @@ class Conditions:
     steering: str = "on"
     speed: float = 1.0
     changed_room: bool = False
+    shaken: bool = False
+
+    def environment(self, project: Project) -> Environment:
+        return make_env(
+            project, speed=self.speed, changed_room=self.changed_room, shaken=self.shaken
+        )
 
     def open(self, project: Project, policies: Path) -> tuple[Environment, Agent]:
         agent = load_agent(project, policies, steering=self.steering, speed=self.speed)
-        return make_env(project, speed=self.speed, changed_room=self.changed_room), agent
+        return self.environment(project), agent
 
 
 def evaluate(
@@ -42,6 +48,7 @@ def evaluate(
     steering: str = "on",
     speed: float = 1.0,
     changed_room: bool = False,
+    shaken: bool = False,
     alone: bool = True,
     device: str | None = None,
 ) -> dict[str, Any]:
@@ -54,8 +61,9 @@ def evaluate(
         raise SkillWeaveError("Ask for at least one episode, from a seed of 0 or more.")
     if device is not None:
         choose_device(device)
-    folder, conditions = task.find_policies(policies), Conditions(steering, speed, changed_room)
-    with closing(make_env(task, speed=speed, changed_room=changed_room)) as env:
+    folder = task.find_policies(policies)
+    conditions = Conditions(steering, speed, changed_room, shaken)
+    with closing(conditions.environment(task)) as env:
         _, info = env.reset(seed=seed)
     judged = info.get("achieved", {}) if alone else {}
     singles = [(name,) for name in info.get("can_start", ()) if name in judged]
@@ -89,6 +97,7 @@ def evaluate(
         "hand_off": steering,
         "speed": speed,
         "changed_room": changed_room,
+        "shaken": shaken,
     }
 
 

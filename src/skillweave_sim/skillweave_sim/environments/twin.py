@@ -14,7 +14,7 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
 from skillweave_core.task import Task
-from skillweave_sim.cameras import IMAGE_SIZE, Cameras
+from skillweave_sim.cameras import Cameras
 from skillweave_sim.environments import Info, LazyImages, Observation
 from skillweave_sim.scenes import scene_for
 from skillweave_sim.twin import Twin
@@ -38,11 +38,16 @@ class TwinEnv(gymnasium.Env[Observation, Floats]):
     render_mode = "rgb_array"
 
     def __init__(
-        self, task: Task, robot: Robot, speed: float = 1.0, changed_room: bool = False
+        self,
+        task: Task,
+        robot: Robot,
+        speed: float = 1.0,
+        changed_room: bool = False,
+        shaken: bool = False,
     ) -> None:
         if not 0 < speed <= 1:
             raise SkillWeaveError(f"The speed is {speed}. Give a share above 0, and at most 1.")
-        self.twin = Twin(robot, scene_for(task), changed_room)
+        self.twin = Twin(robot, scene_for(task), changed_room, shaken)
         self.twin.gate.limiter.speed_scale = speed
         self.model: mujoco.MjModel = self.twin.model
         self.data: mujoco.MjData = self.twin.data
@@ -54,7 +59,7 @@ class TwinEnv(gymnasium.Env[Observation, Floats]):
             (1 + s.recovery.retries, s.time_limit_s + s.recovery.rewind_s) for s in task.subtasks
         ]
         self._longest_s = sum(count * (each + SPARE_S) for count, each in attempts) / speed
-        image = spaces.Box(0, 255, (IMAGE_SIZE, IMAGE_SIZE, 3), np.uint8)
+        image = spaces.Box(0, 255, self._cameras.shape, np.uint8)
         vector = spaces.Box(-np.inf, np.inf, robot.home.shape, np.float64)
         images = _ImageSpace(dict.fromkeys(robot.cameras, image))
         self.observation_space = spaces.Dict(images=images, joints=vector, commands=vector)
@@ -95,7 +100,7 @@ class TwinEnv(gymnasium.Env[Observation, Floats]):
 
     def _observation(self) -> Observation:
         twin = self.twin
-        images = LazyImages(list(twin.robot.cameras), partial(self._draw, twin.snapshot()))
+        images = LazyImages(list(twin.robot.cameras), partial(self._draw, twin.pictured))
         return {"images": images, "joints": twin.joints, "commands": twin.commands}
 
     def _info(self) -> Info:
@@ -105,9 +110,4 @@ class TwinEnv(gymnasium.Env[Observation, Floats]):
     def _draw(self, moment: Floats, camera: str) -> Pixels:
         if self._cameras is None:
             raise SkillWeaveError("The environment is closed. Read its pictures before closing it.")
-        present = self.twin.snapshot()
-        self.twin.restore(moment)
-        try:
-            return self._cameras.image(camera)
-        finally:
-            self.twin.restore(present)
+        return self._cameras.image(camera, moment)
