@@ -10,12 +10,14 @@ from skillweave_sim.scenes.cube.demonstrators import ScriptedCubeScene
 from skillweave_sim.scenes.kettle.demonstrators import ScriptedKettleScene
 from skillweave_sim.scenes.kettle.lab_demonstrators import ScriptedKettleLabScene
 from skillweave_sim.scenes.nut.demonstrators import ScriptedNutScene
+from skillweave_sim.scenes.nut.lab_demonstrators import ScriptedNutLabScene
 
 SCENES: dict[str, type[Scene]] = {
     "cube": ScriptedCubeScene,
     "kettle": ScriptedKettleScene,
     "kettle_lab": ScriptedKettleLabScene,
     "nut": ScriptedNutScene,
+    "nut_lab": ScriptedNutLabScene,
 }
 
 

@@ -34,7 +34,7 @@ def unscrew(scene: NutScene, person: Operator) -> Iterator[Floats]:
     yield from person.home_in(upright(scene.nut), wound, speed=0.1, tolerance=0.008, clearance=0.03)
     while True:
         yield from person.move(0.4, upright(scene.nut + rng.normal(0, 0.0015, 3)), wound)
-        yield from _pinch(scene, person)
+        yield from pinch(scene, person)
         stroke = _stroke(rng)
         yield from person.move(0.45, fingers=person.fingers + (OPEN - wound) + stroke)
         height = scene.nut[2]
@@ -55,7 +55,7 @@ def _stroke(rng: np.random.Generator) -> Floats:
     return np.asarray(rng.uniform(1.5, 1.85) * SWING.sum(axis=0))
 
 
-def _pinch(scene: NutScene, person: Operator) -> Iterator[Floats]:
+def pinch(scene: NutScene, person: Operator) -> Iterator[Floats]:
     """Bring each digit in until it meets the nut, then wait for the hand to grip."""
     closing = np.ones(2, dtype=bool)
     while closing.any():

@@ -1,5 +1,8 @@
 """Where the objects and the robot start, and when each sub-task has succeeded."""
 
+from dataclasses import dataclass
+from typing import ClassVar
+
 import mujoco
 import numpy as np
 
@@ -13,15 +16,29 @@ from skillweave_sim.scenes.nut import poses
 # Lowest and highest x and y, in metres.
 BOLT_AREA = ((0.37, -0.16), (0.52, -0.01))
 CONTAINER_AREA = ((0.35, 0.13), (0.5, 0.28))
-TURNS_TO_FREE = (1.0, 1.2)
 # The hand is over the nut when the pinch point is this near its axis and this far above it.
 OVER_RADIUS, OVER_HEIGHT = 0.02, (0.0, 0.07)
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How much the starts vary. Metres and radians."""
+
+    turns_to_free: tuple[float, float] = (1.0, 1.2)
+    # The most by which the pinch point is off the nut, or off its carrying place above the bolt.
+    offset: float = 0.018
+    hover: tuple[float, float] = (0.028, 0.06)
+    # Standard deviations: of the hand's tilt, and of each joint of the open hand.
+    tilt: tuple[float, float, float] = (0.025, 0.025, 0.05)
+    open_fingers: float = 0.03
+    shift: float = 0.6  # of a held nut towards either digit, in units of CLOSE
 
 
 class NutScene(Scene):
     subtasks = ("reach", "unscrew", "place")
     objects = ("nut", "container")
     build = staticmethod(parts.add_objects)
+    spread: ClassVar[Spread] = Spread()
 
     def __init__(self, robot: Robot, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         super().__init__(robot, model, data)
@@ -46,13 +63,14 @@ class NutScene(Scene):
         self.container[:2] = rng.uniform(*CONTAINER_AREA)
         if subtask == "place":
             return self._start_holding(rng)
-        self._screw_on(turns=rng.uniform(*TURNS_TO_FREE))
+        self._screw_on(turns=rng.uniform(*self.spread.turns_to_free))
         if subtask == "reach":
             point = rng.uniform((0.34, -0.1, 0.2), (0.46, 0.08, 0.27))
             fingers = np.array(self.robot.hand.home) + rng.normal(0, 0.06, len(poses.OPEN))
         else:
-            point = self.nut + rng.uniform((-0.018, -0.018, 0.028), (0.018, 0.018, 0.06))
-            fingers = poses.OPEN + rng.normal(0, 0.03, len(poses.OPEN))
+            aside, (lowest, highest) = self.spread.offset, self.spread.hover
+            point = self.nut + rng.uniform((-aside, -aside, lowest), (aside, aside, highest))
+            fingers = poses.OPEN + rng.normal(0, self.spread.open_fingers, len(poses.OPEN))
         joints = self._posed(point, fingers, rng)
         return Start(joints, joints)
 
@@ -81,10 +99,11 @@ class NutScene(Scene):
 
     def _start_holding(self, rng: np.random.Generator) -> Start:
         self.data.eq_active[self._weld] = False
-        above_bolt = self._bolt + (0, 0, poses.CARRY_HEIGHT) + rng.uniform(-0.018, 0.018, 3)
+        offset = rng.uniform(-self.spread.offset, self.spread.offset, 3)
+        above_bolt = self._bolt + (0, 0, poses.CARRY_HEIGHT) + offset
         # The nut may sit nearer to either digit, and the two may be a little askew.
         fingers = poses.PINCH + rng.normal(0, 0.02, len(poses.PINCH))
-        shift, skew = rng.normal(0, 0.6), rng.normal(0, 0.3)
+        shift, skew = rng.normal(0, self.spread.shift), rng.normal(0, 0.3)
         fingers += (-shift, shift) @ poses.CLOSE + skew * poses.SWING.sum(axis=0)
         joints = self._posed(above_bolt, fingers, rng)
         tips = self.kinematics.outer_points(joints)[[1, -1]]
@@ -99,5 +118,5 @@ class NutScene(Scene):
         self._nut_pose[:] = (*position, np.cos(yaw / 2), 0, 0, np.sin(yaw / 2))
 
     def _posed(self, point: Floats, fingers: Floats, rng: np.random.Generator) -> Floats:
-        pose = np.append(point, rng.normal(0, (0.025, 0.025, 0.05)))
+        pose = np.append(point, rng.normal(0, self.spread.tilt))
         return self.grip.solve(np.append(self.robot.arm.home, fingers), pose, iterations=30)

@@ -1,0 +1,59 @@
+"""The nut task in the lab: a nut of the bolt's colour, looser starts and a stricter goal."""
+
+import mujoco
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from skillweave_core.robot import Robot
+from skillweave_sim.robot_model import STEEL
+from skillweave_sim.scene import Start
+from skillweave_sim.scenes.nut import objects as parts
+from skillweave_sim.scenes.nut.scene import NutScene, Spread
+
+RESTING_SPEED = 0.03  # m/s
+
+
+class NutLabScene(NutScene):
+    is_lab = True
+    pushed = "bolt"
+    spread = Spread(
+        turns_to_free=(0.8, 1.2),
+        offset=0.025,
+        hover=(0.028, 0.07),
+        tilt=(0.05, 0.05, 0.1),
+        open_fingers=0.06,
+        shift=0.9,
+    )
+
+    def __init__(self, robot: Robot, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+        super().__init__(robot, model, data)
+        self._container_quat = data.mocap_quat[model.body("container").mocapid[0]]
+        self._was_lifted_off = False
+
+    @staticmethod
+    def build(spec: mujoco.MjSpec) -> None:
+        parts.add_objects(spec)
+        for geom in spec.body("nut").geoms:
+            geom.rgba = STEEL
+
+    def reset(self, subtask: str, rng: np.random.Generator) -> Start:
+        self._was_lifted_off = False
+        yaw = rng.uniform(-np.pi / 4, np.pi / 4)
+        self._container_quat[:] = (np.cos(yaw / 2), 0, 0, np.sin(yaw / 2))
+        return super().reset(subtask, rng)
+
+    def update(self) -> None:
+        super().update()
+        if not (self.threaded or self._was_lifted_off):
+            self._was_lifted_off = self.succeeded("unscrew")
+
+    def succeeded(self, subtask: str) -> bool:
+        if subtask != "place":
+            return super().succeeded(subtask)
+        turned = Rotation.from_quat(np.roll(self._container_quat, -1))
+        offset = np.abs(turned.inv().apply(self.nut - self.container))
+        inside = offset[:2].max() < parts.CONTAINER_HALF_WIDTH
+        lies = offset[2] < parts.CONTAINER_HEIGHT and self.touching("nut", "container")
+        rests = np.linalg.norm(self.data.joint("nut").qvel[:3]) < RESTING_SPEED
+        released = not self.touching("nut", self.robot.mount.link)
+        return bool(self._was_lifted_off and inside and lies and rests and released)
