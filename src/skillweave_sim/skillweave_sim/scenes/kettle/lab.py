@@ -4,6 +4,7 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from skillweave_core.arrays import Floats
 from skillweave_core.robot import Robot
 from skillweave_sim.scene import Start
 from skillweave_sim.scenes.kettle import lab_objects, poses
@@ -12,7 +13,9 @@ from skillweave_sim.scenes.kettle.scene import HAND_AREA, TAP_AREA, KettleScene
 
 # Lowest and highest coordinates, in metres.
 KETTLE_AREA = ((0.35, -0.03), (0.5, 0.12))
-BUTTON_AREA = ((-0.06, -0.118), (0.012, -0.088))  # in the kettle's frame
+BUTTON_AREA = ((-0.06, -0.119), (0.022, -0.078))  # in the kettle's frame
+# The thumb cannot reach that area's far corner, where y + slope * x exceeds the limit.
+REACH_SLOPE, REACH_LIMIT = 0.7, -0.088
 MAX_YAW = 0.3  # rad
 
 # A kettle that starts in the hand. Metres, and rotation vectors in radians.
@@ -25,6 +28,13 @@ HAND_TILT, FINGER_SPREAD = 0.04, 0.04  # standard deviations
 MAX_FALL = 0.01  # m, with nothing holding the kettle
 MAX_LANDING_SPEED = 0.4  # m/s, which a fall of 8 mm reaches
 LANDED = 0.001  # m, from the table to the bottom's lowest point
+
+
+def _draw_button_place(rng: np.random.Generator) -> Floats:
+    while True:
+        x, y = rng.uniform(*BUTTON_AREA)
+        if y + REACH_SLOPE * x < REACH_LIMIT:
+            return np.array([x, y])
 
 
 class KettleLabScene(KettleScene):
@@ -51,7 +61,7 @@ class KettleLabScene(KettleScene):
 
     def reset(self, subtask: str, rng: np.random.Generator) -> Start:
         self.tap[:2] = rng.uniform(*TAP_AREA)
-        self.data.qpos[self._button_place] = rng.uniform(*BUTTON_AREA)
+        self.data.qpos[self._button_place] = _draw_button_place(rng)
         yaw = rng.uniform(-MAX_YAW, MAX_YAW)
         self.opened_under_tap, self.dropped = subtask == "place", False
         if subtask == "position":

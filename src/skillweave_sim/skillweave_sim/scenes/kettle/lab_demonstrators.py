@@ -21,7 +21,7 @@ POSTURES = np.array([(0.15, 1.1, 0.1, 1.3), (-0.1, 1.1, 0.7, 0.6)])
 HOVER = (0.018, 0.028)  # from the button to the thumb's skin
 PRESS_DEPTH = 0.012  # below the button's face, at which people give up
 PRESS_TIME_S = 0.8
-AIM_SPREAD, MISSED_BY = 0.0015, (0.013, 0.018)
+AIM_SPREAD, MISSED_BY = 0.0015, (0.011, 0.015)
 MAX_PRESSES = 4
 
 

@@ -9,7 +9,7 @@ from skillweave_sim.scenes.kettle import objects as parts
 DECK_HEIGHT = 0.168  # of its upper face
 DECK_HALF_THICKNESS = 0.002
 # Centres and half sizes of the deck, which juts out on the thumb's side, and its link to the rim.
-PLATES = (((-0.022, -0.101), (0.046, 0.025)), ((0, -0.064), (0.012, 0.012)))
+PLATES = (((-0.019, -0.0985), (0.049, 0.0285)), ((0, -0.061), (0.012, 0.009)))
 BUTTON_RADIUS = 0.006
 BUTTON_HEIGHT = parts.LATCH_TRAVEL + 0.0005  # above the deck, which stops a thumb that misses
 # The button's place in the kettle's frame. These are joints so that the true state records it.
