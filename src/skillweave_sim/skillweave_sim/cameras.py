@@ -11,7 +11,7 @@ from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.task import DEMONSTRATOR
 from skillweave_sim.lab import sensor
-from skillweave_sim.lab.room import BACKDROP
+from skillweave_sim.lab.room import BACKDROP, BACKDROP_GROUP
 from skillweave_sim.lab.shadows import MAP_SIZE, Shadows
 from skillweave_sim.renderer import Renderer
 from skillweave_sim.twin import Twin
@@ -40,10 +40,12 @@ class Cameras:
         self._shadows = Shadows(model, self._renderer)
         self._shadows_of: object = None
         self._backdrop_of: int | None = None
+        self._foreground = mujoco.MjvOption()
+        self._foreground.geomgroup[BACKDROP_GROUP] = twin.lab is None
         self._mask_of_red = cache(self._mask_table)
 
         self._show(twin.pictured)
-        self._renderer.compose(camera=0)
+        self._renderer.compose(0, self._foreground)
         scene, self._body_of_red = self._renderer.scene, np.full(256, -1)
         for shape in scene.geoms[: scene.ngeom]:
             if shape.objtype == mujoco.mjtObj.mjOBJ_GEOM:
@@ -115,6 +117,7 @@ class Cameras:
     def _view(self, camera: str, depth: Floats | None = None, segmented: bool = False) -> Pixels:
         """Bottom row first."""
         view = np.empty(self.shape, np.uint8)
-        self._renderer.compose(self._twin.model.camera(camera).id)
+        shapes = self._foreground if segmented else None
+        self._renderer.compose(self._twin.model.camera(camera).id, shapes)
         self._renderer.draw(view, depth, segmented)
         return view

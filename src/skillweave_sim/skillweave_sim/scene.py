@@ -49,11 +49,12 @@ class Scene(ABC):
         self.model = model
         self.data = data
         self.kinematics = Kinematics(robot)
+        self._joint_addresses = np.array([model.joint(n).qposadr[0] for n in robot.joint_names])
 
     @property
     def joints(self) -> Floats:
         """The robot's true angles."""
-        return np.array([self.data.joint(name).qpos[0] for name in self.robot.joint_names])
+        return np.array(self.data.qpos[self._joint_addresses])
 
     @staticmethod
     @abstractmethod

@@ -8,7 +8,7 @@ from skillweave_sim.lab.textures import shelved_wall, worn_wood
 from skillweave_sim.robot_model import Shape
 
 BACKDROP = "backdrop"  # the texture of all but the table
-SURFACES = 2  # their geom group, which casts no shadows
+TABLE_GROUP, BACKDROP_GROUP = 1, 2  # of geoms, so that cheaper drawings can leave them out
 CENTRE, HALF_SIZES = np.array([0.6, 0.2, 0.5]), np.array([1.2, 1.2, 1.25])  # m
 LIGHT_DIRECTION = (-0.35, -0.4, -1)
 
@@ -20,7 +20,7 @@ def furnish(spec: mujoco.MjSpec) -> None:
     # A wall that faces away from the lamp is still lit by the rest of the room.
     _add_material(spec, BACKDROP, shelved_wall(rng)).emission = 0.2
     table = spec.geom("table")
-    table.material, table.rgba, table.group = "wood", (1, 1, 1, 1), SURFACES
+    table.material, table.rgba, table.group = "wood", (1, 1, 1, 1), TABLE_GROUP
     spec.lights[0].dir = LIGHT_DIRECTION
     for inward in (*np.eye(3), *-np.eye(3)):
         up = np.roll(inward, 1) if inward[2] else np.array([0, 0, 1])
@@ -30,7 +30,7 @@ def furnish(spec: mujoco.MjSpec) -> None:
             xyaxes=(*np.cross(up, inward), *up),
             size=[HALF_SIZES.max()] * 3,
             material=BACKDROP,
-            group=SURFACES,
+            group=BACKDROP_GROUP,
             contype=0,
             conaffinity=0,
         )

@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 
 from skillweave_core.arrays import Floats, Pixels
-from skillweave_sim.lab.room import SURFACES
+from skillweave_sim.lab.room import BACKDROP_GROUP, TABLE_GROUP
 from skillweave_sim.renderer import Renderer
 
 MAP_SIZE = 224  # pixels, each about 5 mm wide
@@ -23,7 +23,7 @@ class Shadows:
     def __init__(self, model: mujoco.MjModel, renderer: Renderer) -> None:
         self._model, self._renderer = model, renderer
         self._casters = mujoco.MjvOption()
-        self._casters.geomgroup[SURFACES] = False
+        self._casters.geomgroup[[TABLE_GROUP, BACKDROP_GROUP]] = False
         self._map = np.zeros((MAP_SIZE, MAP_SIZE), np.float32)
         self._to_map = np.eye(4)
 
