@@ -8,9 +8,12 @@ from skillweave_core.robot import Robot
 from skillweave_sim.robot_model import STEEL
 from skillweave_sim.scene import Start
 from skillweave_sim.scenes.nut import objects as parts
+from skillweave_sim.scenes.nut.poses import CLOSE
 from skillweave_sim.scenes.nut.scene import NutScene, Spread
 
 RESTING_SPEED = 0.03  # m/s
+PINCH_WIDTH = 0.065  # m between the fingertips' ends when both pads are on the nut
+CLOSE_TRAVEL = 0.01  # m that a fingertip moves for a unit of CLOSE
 
 
 class NutLabScene(NutScene):
@@ -19,6 +22,7 @@ class NutLabScene(NutScene):
     spread = Spread(
         turns_to_free=(0.8, 1.2),
         offset=0.025,
+        sag=0.012,
         hover=(0.028, 0.07),
         tilt=(0.05, 0.05, 0.1),
         open_fingers=0.06,
@@ -41,6 +45,15 @@ class NutLabScene(NutScene):
         yaw = rng.uniform(-np.pi / 4, np.pi / 4)
         self._container_quat[:] = (np.cos(yaw / 2), 0, 0, np.sin(yaw / 2))
         return super().reset(subtask, rng)
+
+    def _start_holding(self, rng: np.random.Generator) -> Start:
+        """Close any gap to the nut, which would fall before fingers with play caught it."""
+        start = super()._start_holding(rng)
+        index, thumb = self.kinematics.outer_points(start.joints)[[1, -1]]
+        gap = max(0.0, float(np.linalg.norm(index - thumb)) - PINCH_WIDTH)
+        closing = np.zeros_like(start.joints)
+        closing[self.robot.hand_slice] = gap / 2 / CLOSE_TRAVEL * CLOSE.sum(axis=0)
+        return Start(start.joints + closing, start.commands + closing)
 
     def update(self) -> None:
         super().update()

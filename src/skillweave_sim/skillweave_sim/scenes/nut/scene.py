@@ -27,6 +27,7 @@ class Spread:
     turns_to_free: tuple[float, float] = (1.0, 1.2)
     # The most by which the pinch point is off the nut, or off its carrying place above the bolt.
     offset: float = 0.018
+    sag: float = 0.018  # the same, downwards, where the bolt's tip is
     hover: tuple[float, float] = (0.028, 0.06)
     # Standard deviations: of the hand's tilt, and of each joint of the open hand.
     tilt: tuple[float, float, float] = (0.025, 0.025, 0.05)
@@ -99,7 +100,8 @@ class NutScene(Scene):
 
     def _start_holding(self, rng: np.random.Generator) -> Start:
         self.data.eq_active[self._weld] = False
-        offset = rng.uniform(-self.spread.offset, self.spread.offset, 3)
+        most = self.spread.offset
+        offset = rng.uniform((-most, -most, -self.spread.sag), most)
         above_bolt = self._bolt + (0, 0, poses.CARRY_HEIGHT) + offset
         # The nut may sit nearer to either digit, and the two may be a little askew.
         fingers = poses.PINCH + rng.normal(0, 0.02, len(poses.PINCH))
