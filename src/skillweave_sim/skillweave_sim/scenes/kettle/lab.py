@@ -19,8 +19,10 @@ REACH_SLOPE, REACH_LIMIT = 0.7, -0.088
 MAX_YAW = 0.3  # rad
 
 # A kettle that starts in the hand. Metres, and rotation vectors in radians.
-HANDLE_IN_HAND = ((-0.017, -0.001, -0.014), (-0.006, 0.001, 0.003))
-LEAN_IN_HAND = ((0, -0.1, 0), (0, 0.02, 0.03))
+HANDLE_IN_HAND = ((-0.023, -0.001, -0.014), (-0.006, 0.001, 0.003))
+LEAN_IN_HAND = ((0, -0.15, -0.02), (0, 0.02, 0.03))
+MAX_NOD = 0.08  # by which a press tips the spout down, and the handle's top off the palm
+NOD_LEVER = 0.055  # from the grasp point down to where the handle then rests on the palm
 MAX_OFF_TAP = 0.028  # from the mouth to the nozzle's axis
 LIFT = (0.05, 0.115)
 HAND_TILT, FINGER_SPREAD = 0.04, 0.04  # standard deviations
@@ -67,11 +69,11 @@ class KettleLabScene(KettleScene):
         if subtask == "position":
             start = self._start_on_table(yaw, rng)
         elif subtask == "open_lid":
-            start = self._start_in_hand(poses.THUMB_UP, yaw, rng)
+            start = self._start_in_hand(poses.THUMB_UP, yaw, 0, rng)
         else:
             self.data.eq_active[self._latch] = False
             self._lid[0] = parts.LID_OPEN
-            start = self._start_in_hand(poses.THUMB_FOLDED, yaw, rng)
+            start = self._start_in_hand(poses.THUMB_FOLDED, yaw, rng.uniform(0, MAX_NOD), rng)
         self._last_held_at, self._sinking_speed = self.clearance, 0.0
         return start
 
@@ -103,17 +105,17 @@ class KettleLabScene(KettleScene):
         return Start(joints, joints)
 
     def _start_in_hand(
-        self, thumb: tuple[float, ...], yaw: float, rng: np.random.Generator
+        self, thumb: tuple[float, ...], yaw: float, nod: float, rng: np.random.Generator
     ) -> Start:
         """The kettle is held with its mouth somewhere under the tap."""
         hand = Rotation.from_rotvec((*rng.normal(0, HAND_TILT, 2), yaw))
-        kettle = hand * Rotation.from_rotvec(rng.uniform(*LEAN_IN_HAND))
+        kettle = hand * Rotation.from_rotvec(rng.uniform(*LEAN_IN_HAND) - (nod, 0, 0))
         off_tap, bearing = MAX_OFF_TAP * np.sqrt(rng.random()), rng.uniform(-np.pi, np.pi)
         mouth = self.tap + off_tap * np.array([np.cos(bearing), np.sin(bearing), 0])
         mouth[2] = rng.uniform(*LIFT) + parts.HEIGHT
         self._put_kettle(mouth - kettle.apply((0, 0, parts.HEIGHT)), kettle)
 
-        point = self.handle - hand.apply(rng.uniform(*HANDLE_IN_HAND))
+        point = self.handle - hand.apply(rng.uniform(*HANDLE_IN_HAND) + (0, NOD_LEVER * nod, 0))
         pose = np.append(point, (hand * Rotation.from_rotvec(poses.THUMB_SIDE_UP)).as_rotvec())
         variation = rng.normal(0, FINGER_SPREAD, len(poses.GRASP))
         measured, commanded = poses.GRASP_MEASURED + variation / 2, poses.GRASP + variation

@@ -9,15 +9,25 @@ from skillweave_sim.lab.people import Person
 from skillweave_sim.robot_model import FINGERTIP_RADIUS
 from skillweave_sim.scenes.kettle.demonstrators import FINGERS, STANDOFF
 from skillweave_sim.scenes.kettle.lab import KettleLabScene
-from skillweave_sim.scenes.kettle.poses import GRASP, OPEN, THUMB, THUMB_FOLDED, askew, turned
+from skillweave_sim.scenes.kettle.poses import (
+    GRASP,
+    OPEN,
+    RELEASED,
+    THUMB,
+    THUMB_FOLDED,
+    THUMB_UP,
+    askew,
+    turned,
+)
 from skillweave_sim.scenes.kettle.thumb import Thumb
 
 UP = np.array([0, 0, 1.0])
 GRIP_HEIGHT = (0.002, 0.01)  # above the handle's middle
+NEARLY_OPEN = 0.3  # in each joint of the fingers
 REGRASP_CHANCE, MISS_CHANCE, SECOND_LANDING_CHANCE = 0.12, 0.12, 0.12
 
 # Of the thumb: the pad meets the button with the last joint bent, or nearly straight.
-POSTURES = np.array([(0.15, 1.1, 0.1, 1.3), (-0.1, 1.1, 0.7, 0.6)])
+POSTURES = np.array([(0.1, 1.1, 0.1, 1.3), (-0.2, 1.1, 0.8, 0.5)])
 HOVER = (0.018, 0.028)  # from the button to the thumb's skin
 PRESS_DEPTH = 0.012  # below the button's face, at which people give up
 PRESS_TIME_S = 0.8
@@ -34,7 +44,7 @@ def position(scene: KettleLabScene, person: Person) -> Iterator[Floats]:
     if person.chance(REGRASP_CHANCE):
         yield from _approach(scene, person, offset - rng.uniform(0.012, 0.02) * UP, yaw)
         yield from person.move(0.45, fingers=GRASP)
-        yield from person.move(0.45, fingers=OPEN)
+        yield from _let_go(scene, person)
     yield from _approach(scene, person, offset, yaw)
     yield from person.move(0.5, turned(scene.handle + offset, yaw), GRASP)
     # The fingers trail their commands.
@@ -74,6 +84,13 @@ def _approach(
         aim[:] = next_aim()
 
 
+def _let_go(scene: KettleLabScene, person: Person) -> Iterator[Floats]:
+    """Open the fingers, and wait until they would no longer hook the handle."""
+    yield from person.move(0.45, fingers=np.append(RELEASED[FINGERS], person.fingers[THUMB]))
+    while (scene.joints[scene.robot.hand_slice] - OPEN)[FINGERS].max() > NEARLY_OPEN:
+        yield person.intent()
+
+
 def _carry(scene: KettleLabScene, person: Person, yaw: float) -> Iterator[Floats]:
     """Lift first and then go across, or do both at once. Then correct the aim if it is off."""
     rng = person.rng
@@ -100,7 +117,7 @@ def open_lid(scene: KettleLabScene, person: Person) -> Iterator[Floats]:
 
 
 def _press_until_open(scene: KettleLabScene, person: Person) -> Iterator[Floats]:
-    """Bring the thumb over the button and push it down. After a miss, lift it and aim again."""
+    """Bring the thumb over the button and push it down. After a miss, try again."""
     rng, thumb, button = person.rng, Thumb(scene), scene.data.body("button")
     posture = POSTURES[rng.integers(len(POSTURES))] + rng.normal(0, 0.05, 4)
     hover = rng.uniform(*HOVER)
@@ -117,12 +134,15 @@ def _press_until_open(scene: KettleLabScene, person: Person) -> Iterator[Floats]
         roughly = aside + rng.normal(0, 0.005, 2)
         yield from person.move(0.6, fingers=thumb_at(roughly, hover + 0.005))
     for press in range(MAX_PRESSES):
-        yield from person.move(0.35 if checks_aim or press else 0.7, fingers=thumb_at(aside, hover))
+        is_close = checks_aim and press == 0
+        yield from person.move(0.35 if is_close else 0.7, fingers=thumb_at(aside, hover))
         yield from _push(scene, person, thumb_at(aside, -PRESS_DEPTH))
         yield from person.move(rng.uniform(0.15, 0.3))
         yield from person.move(0.3, fingers=thumb_at(aside, hover))
         if not scene.latched:
             break
+        # Thumb and hand hide the button, so they come right off for another look.
+        yield from person.move(0.5, fingers=np.append(person.fingers[FINGERS], THUMB_UP))
         aside = rng.normal(0, AIM_SPREAD, 2)
     yield from person.move(0.5, fingers=np.append(person.fingers[FINGERS], THUMB_FOLDED))
     yield from person.end_loosely(position=0.004, tilt=0.02, fingers=0.06)
@@ -153,9 +173,9 @@ def place(scene: KettleLabScene, person: Person) -> Iterator[Floats]:
         better = person.pose[:3] + (*rng.normal(0, 0.015, 2), 0.02)
         yield from person.move(0.5, turned(better, yaw))
         yield from _touch_down(scene, person)
-    yield from person.move(0.55, fingers=np.append(OPEN[FINGERS], person.fingers[THUMB]))
+    yield from _let_go(scene, person)
     away = person.pose[:3] - rng.uniform(0.08, 0.12) * ahead + rng.uniform(0, 0.01) * UP
-    yield from person.move(0.7, turned(away, yaw), OPEN)
+    yield from person.move(0.7, turned(away, yaw), RELEASED)
     yield from person.end_loosely(position=0.008, tilt=0.04, fingers=0.06)
 
 

@@ -17,6 +17,7 @@ OPEN = _fingers(HOOKED, THUMB_UP)
 GRASP, GRASP_MEASURED = _fingers(CLENCHED, THUMB_UP), _fingers(ON_HANDLE, THUMB_UP)
 PRESSING = _fingers(CLENCHED, THUMB_DOWN)
 PRESSED, PRESSED_MEASURED = _fingers(CLENCHED, THUMB_OFF), _fingers(ON_HANDLE, THUMB_OFF)
+RELEASED = _fingers((-0.1, 0, 0.5, 0.4), THUMB_UP)  # wider than OPEN, to clear the handle
 THUMB = slice(12, 16)
 # Where the lab's people leave the thumb: folded back, a pose that no press passes through.
 THUMB_FOLDED = (-0.15, 1.5, -0.25, 0.9)

@@ -11,6 +11,7 @@ from skillweave_sim.scenes.kettle.poses import THUMB
 
 POSTURE_WEIGHT = 0.002  # m/rad, so that the posture only chooses among ways to reach the point
 LIMIT_MARGIN = 0.03  # rad
+MAX_SWING = 0.2  # rad, of the first joint; any further and the thumb's base shoves the handle
 
 
 class Thumb:
@@ -22,6 +23,7 @@ class Thumb:
         joints = robot.hand.joints[THUMB]
         self._angles = [self._model.joint(joint.name).qposadr[0] for joint in joints]
         lower, upper = np.transpose([joint.range for joint in joints])
+        upper[0] = MAX_SWING + LIMIT_MARGIN
         self._bounds = lower + LIMIT_MARGIN, upper - LIMIT_MARGIN
         finger = robot.hand.fingers[-1]
         self._link, self._pad = finger.link, np.add(finger.tip, (0, FINGERTIP_RADIUS, 0))
