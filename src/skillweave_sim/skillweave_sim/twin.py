@@ -135,7 +135,7 @@ class Twin:
     def drive(self, setpoint: Floats, velocity: Floats) -> None:
         """One servo period at the motors' own level. Only the gate and the emulators get here."""
         self.time += self.servo_period
-        goal = setpoint + self._lead * velocity
+        goal: Floats = setpoint + self._lead * velocity
         if self.lab is not None:
             self._recent.append(self.snapshot())
             goal = self.lab.step(goal, self.data.qpos[self._angles], self.servo_period)

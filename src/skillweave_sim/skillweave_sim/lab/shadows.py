@@ -25,7 +25,7 @@ class Shadows:
         self._casters = mujoco.MjvOption()
         self._casters.geomgroup[[TABLE_GROUP, BACKDROP_GROUP]] = False
         self._map = np.zeros((MAP_SIZE, MAP_SIZE), np.float32)
-        self._to_map = np.eye(4)
+        self._to_map: Floats = np.eye(4)
 
     def cast(self) -> None:
         """Look from the lamp at what the renderer now shows."""

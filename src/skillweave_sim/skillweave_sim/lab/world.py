@@ -84,7 +84,8 @@ class Lab:
         """Give the model and the sensors a take's looks. The physics takes no notice."""
         if take == self._dressed_for:
             return
-        self._dressed_for, light = take, np.ones(3)
+        self._dressed_for = take
+        light: Floats = np.ones(3)
         self._clutter.restyle(random_stream("style clutter", take))
         if self.is_shaken:
             self._shake = Shake.draw(self._scene.robot, random_stream("shake", take))
