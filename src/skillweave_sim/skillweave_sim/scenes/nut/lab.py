@@ -20,6 +20,8 @@ class NutLabScene(NutScene):
     is_lab = True
     pushed = "bolt"
     spread = Spread(
+        # Wide beside the container itself, or a nut dropped blindly would often land in it.
+        container_area=((0.27, 0.13), (0.51, 0.34)),
         turns_to_free=(0.8, 1.2),
         offset=0.025,
         sag=0.012,

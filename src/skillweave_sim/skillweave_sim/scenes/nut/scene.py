@@ -24,6 +24,7 @@ OVER_RADIUS, OVER_HEIGHT = 0.02, (0.0, 0.07)
 class Spread:
     """How much the starts vary. Metres and radians."""
 
+    container_area: tuple[tuple[float, float], ...] = CONTAINER_AREA
     turns_to_free: tuple[float, float] = (1.0, 1.2)
     # The most by which the pinch point is off the nut, or off its carrying place above the bolt.
     offset: float = 0.018
@@ -61,7 +62,7 @@ class NutScene(Scene):
 
     def reset(self, subtask: str, rng: np.random.Generator) -> Start:
         self._bolt[:2] = rng.uniform(*BOLT_AREA)
-        self.container[:2] = rng.uniform(*CONTAINER_AREA)
+        self.container[:2] = rng.uniform(*self.spread.container_area)
         if subtask == "place":
             return self._start_holding(rng)
         self._screw_on(turns=rng.uniform(*self.spread.turns_to_free))
