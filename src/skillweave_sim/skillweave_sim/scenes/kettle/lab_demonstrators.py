@@ -180,11 +180,14 @@ def place(scene: KettleLabScene, person: Person) -> Iterator[Floats]:
 
 
 def _touch_down(scene: KettleLabScene, person: Person) -> Iterator[Floats]:
-    """Lower the kettle slowly until it is seen to meet the table."""
+    """Lower the kettle slowly until it is seen to meet the table, and then a little more."""
     speed = person.rng.uniform(0.04, 0.07)
     while scene.clearance > 0.001:
         person.pose[2] -= speed * person.pace * person.period
         yield person.intent()
+    # Otherwise the deck would still rest on the index finger, and be dragged as that opens.
+    lower = person.pose - np.append(person.rng.uniform(0.004, 0.009) * UP, np.zeros(3))
+    yield from person.move(0.15, lower)
 
 
 class ScriptedKettleLabScene(KettleLabScene):

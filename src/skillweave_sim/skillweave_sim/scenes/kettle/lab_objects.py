@@ -10,8 +10,8 @@ DECK_HEIGHT = 0.168  # of its upper face
 DECK_HALF_THICKNESS = 0.002
 # Centres and half sizes of the deck, which juts out on the thumb's side, and its link to the rim.
 PLATES = (((-0.019, -0.0985), (0.049, 0.0285)), ((0, -0.061), (0.012, 0.009)))
-BUTTON_RADIUS = 0.006
-BUTTON_HEIGHT = parts.LATCH_TRAVEL + 0.0005  # above the deck, which stops a thumb that misses
+BUTTON_RADIUS = 0.005
+BUTTON_HEIGHT = parts.LATCH_TRAVEL + 0.0003  # above the deck, which stops a thumb that misses
 # The button's place in the kettle's frame. These are joints so that the true state records it.
 BUTTON_PLACE_JOINTS = {"button_x": (1, 0, 0), "button_y": (0, 1, 0)}
 
