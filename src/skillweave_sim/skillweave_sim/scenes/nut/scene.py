@@ -24,7 +24,7 @@ OVER_RADIUS, OVER_HEIGHT = 0.02, (0.0, 0.07)
 class Spread:
     """How much the starts vary. Metres and radians."""
 
-    container_area: tuple[tuple[float, float], ...] = CONTAINER_AREA
+    container_area: tuple[tuple[float, float], tuple[float, float]] = CONTAINER_AREA
     turns_to_free: tuple[float, float] = (1.0, 1.2)
     # The most by which the pinch point is off the nut, or off its carrying place above the bolt.
     offset: float = 0.018
