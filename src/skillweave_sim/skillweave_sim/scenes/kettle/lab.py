@@ -27,7 +27,8 @@ MAX_OFF_TAP = 0.028  # from the mouth to the nozzle's axis
 LIFT = (0.05, 0.115)
 HAND_TILT, FINGER_SPREAD = 0.04, 0.04  # standard deviations
 
-MAX_FALL = 0.01  # m, with nothing holding the kettle
+MAX_FALL = 0.01  # m, freely or through the fingers
+HANGING = 0.03  # m, by which a firmly held kettle may sag, nodding, with its deck on the index
 MAX_LANDING_SPEED = 0.4  # m/s, which a fall of 8 mm reaches
 LANDED = 0.001  # m, from the table to the bottom's lowest point
 
@@ -50,6 +51,7 @@ class KettleLabScene(KettleScene):
         self._button_place = [model.joint(n).qposadr[0] for n in lab_objects.BUTTON_PLACE_JOINTS]
         self.opened_under_tap = self.dropped = False
         self._last_held_at = self._sinking_speed = 0.0
+        self._sag_when_lifted = HANGING
 
     @property
     def clearance(self) -> float:
@@ -75,6 +77,7 @@ class KettleLabScene(KettleScene):
             self._lid[0] = parts.LID_OPEN
             start = self._start_in_hand(poses.THUMB_FOLDED, yaw, rng.uniform(0, MAX_NOD), rng)
         self._last_held_at, self._sinking_speed = self.clearance, 0.0
+        self._sag_when_lifted = HANGING
         return start
 
     def update(self) -> None:
@@ -97,6 +100,18 @@ class KettleLabScene(KettleScene):
         self._sinking_speed = -float(self._kettle_velocity[2])
         if has_landed or self._is_touched:
             self._last_held_at = clearance
+        if clearance < MAX_FALL:
+            self._sag_when_lifted = max(HANGING, self._sag)
+        else:
+            self.dropped |= self._sag - self._sag_when_lifted > MAX_FALL
+
+    @property
+    def _sag(self) -> float:
+        """How far the kettle's middle is below the grasp point, in metres in the hand's frame."""
+        tool, kettle = self.data.site("tool"), self.data.body("kettle")
+        middle = kettle.xpos + parts.HANDLE[2] * kettle.xmat[2::3]
+        down = tool.xmat[1::3]  # the tool's y, from the thumb's side to the ring finger's
+        return float((middle - tool.xpos) @ down - poses.GRASP_POINT[1])
 
     def _start_on_table(self, yaw: float, rng: np.random.Generator) -> Start:
         self._put_kettle(np.append(rng.uniform(*KETTLE_AREA), 0), Rotation.from_euler("z", yaw))

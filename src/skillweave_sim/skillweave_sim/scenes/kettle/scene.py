@@ -1,5 +1,7 @@
 """Where the objects and the robot start, and when each sub-task has succeeded."""
 
+from typing import ClassVar
+
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -30,7 +32,7 @@ OPEN_ENOUGH = 1.0  # rad, of the lid
 
 class KettleScene(Scene):
     subtasks = ("position", "open_lid", "place")
-    objects = ("kettle",)
+    objects: ClassVar[tuple[str, ...]] = ("kettle",)
     guided_links = ("th_px", "th_ds")
     build = staticmethod(parts.add_objects)
 
