@@ -7,6 +7,7 @@ from skillweave_core.plugins import IMPORT_PATH, import_object
 from skillweave_core.task import Task
 from skillweave_sim.scene import Scene
 from skillweave_sim.scenes.cube.demonstrators import ScriptedCubeScene
+from skillweave_sim.scenes.cube.lab_demonstrators import ScriptedLabCubeScene
 from skillweave_sim.scenes.kettle.demonstrators import ScriptedKettleScene
 from skillweave_sim.scenes.kettle.lab_demonstrators import ScriptedKettleLabScene
 from skillweave_sim.scenes.nut.demonstrators import ScriptedNutScene
@@ -14,6 +15,7 @@ from skillweave_sim.scenes.nut.lab_demonstrators import ScriptedNutLabScene
 
 SCENES: dict[str, type[Scene]] = {
     "cube": ScriptedCubeScene,
+    "cube_lab": ScriptedLabCubeScene,
     "kettle": ScriptedKettleScene,
     "kettle_lab": ScriptedKettleLabScene,
     "nut": ScriptedNutScene,

@@ -62,11 +62,11 @@ def grasp(scene: CubeScene, person: Operator) -> Iterator[Floats]:
     goal = np.append(scene.cube + person.rng.normal(0, (0.002, 0.002, 0.001)), [0, 0, 0]) + APPROACH
     yield from person.home_in(goal, OPEN, speed=0.18, tolerance=0.008, clearance=0.09)
     yield from person.move(0.6, pose=goal, fingers=CLOSED)
-    yield from _turn_over_and_open(person)
+    yield from turn_over_and_open(person)
     yield from person.move(0.25)
 
 
-def _turn_over_and_open(person: Operator) -> Iterator[Floats]:
+def turn_over_and_open(person: Operator) -> Iterator[Floats]:
     """Steer to palm up by eye, and open while still settling: a policy stalls at a pause.
 
     The aim is off until late in the turn, so that the demonstrations show how to correct it.
@@ -91,13 +91,18 @@ def _turn_over_and_open(person: Operator) -> Iterator[Floats]:
         yield person.intent()
 
 
+def levelled(pose: Floats) -> Floats:
+    """The grip pose at the same point, with the palm facing straight up."""
+    # Half a turn has two rotation vectors. Take the one that is near.
+    return np.append(pose[:3], PALM_UP[3:] * np.sign(PALM_UP[3:] @ pose[3:]))
+
+
 def rotate(scene: CubeScene, person: Operator) -> Iterator[Floats]:
     """Hold the palm level and lead the fingers through the gait.
 
     No pose comes twice, so the joints alone tell what comes next and when it is over.
     """
-    # Half a turn has two rotation vectors. Take the one that is near.
-    level = np.append(person.pose[:3], PALM_UP[3:] * np.sign(PALM_UP[3:] @ person.pose[3:]))
+    level = levelled(person.pose)
     for key_pose in GAIT:
         fingers = key_pose + person.rng.normal(0, 0.015, len(key_pose))
         seconds = np.abs(fingers - person.fingers).max() / GAIT_SPEED

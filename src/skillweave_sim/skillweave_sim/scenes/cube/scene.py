@@ -71,7 +71,7 @@ class CubeScene(Scene):
         if subtask == "rotate":
             return self._start_palm_up(rng)
         position = np.append(rng.uniform(*CUBE_AREA), HALF_WIDTH)
-        self._put_cube(position, Rotation.from_euler("z", rng.uniform(-CUBE_YAW, CUBE_YAW)))
+        self._put_cube(position, Rotation.from_euler("z", self._yaw_on_table(rng)))
         point = rng.uniform((0.38, -0.1, 0.18), (0.5, 0.06, 0.25))
         pose = np.append(point, rng.normal(0, (0.025, 0.025, 0.05)))
         fingers = np.array(self.robot.hand.home) + rng.normal(0, 0.06, len(poses.OPEN))
@@ -95,6 +95,13 @@ class CubeScene(Scene):
         held = self.rests_in_hand and not self._dropped
         return held and (subtask == "grasp" or abs(self.turned) >= QUARTER_TURN)
 
+    def _yaw_on_table(self, rng: np.random.Generator) -> float:
+        return rng.uniform(-CUBE_YAW, CUBE_YAW)
+
+    def _place_on_palm(self, rng: np.random.Generator) -> Floats:
+        """The cube's x, y and yaw in the palm's frame, in metres and radians."""
+        return np.asarray(rng.uniform(*LANDINGS))
+
     def _attitude_in_palm(self) -> Floats:
         cube = self.data.body("cube").xmat.reshape(3, 3)
         return np.asarray(self._palm.xmat.reshape(3, 3).T @ cube)
@@ -107,7 +114,7 @@ class CubeScene(Scene):
         palm = Rotation.from_matrix(tool.rotation) * Rotation.from_quat(
             mount.quat, scalar_first=True
         )
-        x, y, yaw = rng.uniform(*LANDINGS)
+        x, y, yaw = self._place_on_palm(rng)
         centre = palm.apply((x, y, PALM_FACE - HALF_WIDTH - 0.002))
         self._put_cube(
             tool.position + tool.rotation @ mount.offset + centre,
