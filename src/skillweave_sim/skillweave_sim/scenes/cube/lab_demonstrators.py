@@ -1,5 +1,6 @@
 """How the lab's people do each part of the cube task. Metres, radians and seconds."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,6 +15,31 @@ AIM = (0.003, 0.003, 0.0015)  # standard deviations of where the hand closes
 REGRASP_CHANCE = 0.12
 HOVER = 0.05
 LIFT = 0.07
+
+GAIT = np.array(
+    [
+        [
+            [0.1, 0.18, 0.34, 0.93],
+            [-0.26, 1.0, 1.84, 1.03],
+            [0.18, 1.0, 1.8, 0.33],
+            [1.38, 1.12, -0.19, 1.66],
+        ],
+        [
+            [0.13, -0.2, 0.63, 0.81],
+            [0.1, 0.27, 1.52, 1.21],
+            [0.75, 0.84, 1.78, 0.24],
+            [1.2, 0.48, 0.48, 1.41],
+        ],
+        [
+            [0.08, -0.14, 0.81, 0.7],
+            [-0.26, 0.73, 1.45, 0.6],
+            [0.16, 0.61, 1.44, 0.13],
+            [0.89, 1.01, -0.2, 0.95],
+        ],
+    ]
+).reshape(-1, len(OPEN))
+STROKE_S = 0.65
+NEAR_ENOUGH = np.radians(8)
 
 
 def grasp(scene: LabCubeScene, person: Person) -> Iterator[Floats]:
@@ -47,7 +73,14 @@ def _raised(pose: Floats, height: float) -> Floats:
 
 
 def rotate(scene: LabCubeScene, person: Person) -> Iterator[Floats]:
-    yield from person.move(0.3, levelled(person.pose))
+    yield from person.move(1.0, levelled(person.pose), GAIT[-1])
+    for key_pose in itertools.cycle(GAIT):
+        for intent in person.move(STROKE_S, fingers=key_pose):
+            yield intent
+            if -NEAR_ENOUGH < scene.red_bearing < 0.4:
+                yield from person.move(1.0, fingers=OPEN)
+                yield from person.end_loosely(position=0.006, tilt=0.02, fingers=0.04)
+                return
 
 
 class ScriptedLabCubeScene(LabCubeScene):
