@@ -32,6 +32,11 @@ class LabCubeScene(CubeScene):
         return float(np.arctan2(self.red[0], self.red[1]))
 
     @property
+    def red_is_sideways(self) -> bool:
+        """False if red is on top or underneath, from where no turn on the palm brings it round."""
+        return bool(abs(self.red[2]) < np.sin(QUARTER_TURN / 2))
+
+    @property
     def skew(self) -> float:
         """The cube's yaw on the table from the nearest square position, in radians."""
         axes = self.data.body("cube").xmat.reshape(3, 3)
@@ -42,8 +47,7 @@ class LabCubeScene(CubeScene):
         if not super().succeeded("grasp"):
             return False
         if subtask == "grasp":
-            # Turning the cube on the palm cannot bring red down from the top, or up from below.
-            return bool(abs(self.red[2]) < np.sin(QUARTER_TURN / 2))
+            return self.red_is_sideways
         return bool(self.red[1] > np.cos(TOLERANCE))
 
     def _yaw_on_table(self, rng: np.random.Generator) -> float:

@@ -1,6 +1,5 @@
 """How the lab's people do each part of the cube task. Metres, radians and seconds."""
 
-import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,38 +7,49 @@ import numpy as np
 from skillweave_core.arrays import Floats
 from skillweave_sim.lab.people import Person
 from skillweave_sim.scenes.cube.demonstrators import APPROACH, levelled, turn_over_and_open
-from skillweave_sim.scenes.cube.lab import LabCubeScene
+from skillweave_sim.scenes.cube.lab import TOLERANCE, LabCubeScene
 from skillweave_sim.scenes.cube.poses import CLOSED, OPEN
+from skillweave_sim.scenes.cube.scene import QUARTER_TURN
 
 AIM = (0.003, 0.003, 0.0015)  # standard deviations of where the hand closes
 REGRASP_CHANCE = 0.12
 HOVER = 0.05
 LIFT = 0.07
 
+# A cycle of key poses that turns the cube anticlockwise by about a tenth of a turn, from any yaw,
+# and keeps it in the middle of the palm; a row for each digit. CMA-ES found it, scoring candidates
+# both when pushed by a demonstrator and when their compliant goals were played by the motors alone.
+# The steps are small on purpose: with quarter turns, a blind replay would be right too often.
 GAIT = np.array(
     [
         [
-            [0.1, 0.18, 0.34, 0.93],
-            [-0.26, 1.0, 1.84, 1.03],
-            [0.18, 1.0, 1.8, 0.33],
-            [1.38, 1.12, -0.19, 1.66],
+            [-0.26, 0.67, 1.78, 1.11],
+            [-0.16, 0.98, 1.84, 0.99],
+            [0.24, 0.99, 1.76, 0.27],
+            [1.47, 1.12, -0.1, 1.66],
         ],
         [
-            [0.13, -0.2, 0.63, 0.81],
-            [0.1, 0.27, 1.52, 1.21],
-            [0.75, 0.84, 1.78, 0.24],
-            [1.2, 0.48, 0.48, 1.41],
+            [0.29, 0.62, 1.82, 0.94],
+            [0.09, 0.3, 1.43, 1.11],
+            [0.69, 0.86, 1.74, 0.32],
+            [1.17, 0.51, 0.54, 1.39],
         ],
         [
-            [0.08, -0.14, 0.81, 0.7],
-            [-0.26, 0.73, 1.45, 0.6],
-            [0.16, 0.61, 1.44, 0.13],
-            [0.89, 1.01, -0.2, 0.95],
+            [0.15, -0.05, 1.62, 1.16],
+            [-0.26, 0.7, 1.47, 0.49],
+            [0.24, 0.6, 1.41, 0.22],
+            [0.84, 1.0, -0.15, 1.01],
         ],
     ]
 ).reshape(-1, len(OPEN))
-STROKE_S = 0.65
-NEAR_ENOUGH = np.radians(8)
+STROKE_S = 0.62
+SHORT_STROKE = 0.85  # as a share of the gait's
+LET_GO_CHANCE = 0.04  # after each cycle, of loosening the fingers and taking hold again
+COMING_ROUND = np.radians(50)
+# How far short of forward people stop, since the opening thumb takes the cube a little further.
+BRISK_LEAD, CAREFUL_LEAD = np.radians(8), np.radians(15)
+GOOD_ENOUGH = np.radians(16)  # any further short, and they take hold again
+FALLEN_DISTANCE = 0.15  # from the palm's origin
 
 
 def grasp(scene: LabCubeScene, person: Person) -> Iterator[Floats]:
@@ -73,14 +83,43 @@ def _raised(pose: Floats, height: float) -> Floats:
 
 
 def rotate(scene: LabCubeScene, person: Person) -> Iterator[Floats]:
-    yield from person.move(1.0, levelled(person.pose), GAIT[-1])
-    for key_pose in itertools.cycle(GAIT):
-        for intent in person.move(STROKE_S, fingers=key_pose):
-            yield intent
-            if -NEAR_ENOUGH < scene.red_bearing < 0.4:
-                yield from person.move(1.0, fingers=OPEN)
-                yield from person.end_loosely(position=0.006, tilt=0.02, fingers=0.04)
+    """Repeat the gait until red is forward, then open the hand and look again."""
+    is_careful = person.rng.random() < 0.4
+    while True:
+        yield from person.move(1.0, levelled(person.pose), GAIT[-1])
+        yield from _turn(scene, person, is_careful)
+        yield from person.move(0.9, fingers=OPEN)
+        if not (_can_be_turned(scene) and -QUARTER_TURN < scene.red_bearing < -GOOD_ENOUGH):
+            break
+    yield from person.end_loosely(position=0.006, tilt=0.02, fingers=0.04)
+
+
+def _turn(scene: LabCubeScene, person: Person, is_careful: bool) -> Iterator[Floats]:
+    """Lead the fingers round the gait, and give up if the cube falls.
+
+    The brisk break off in the middle of a stroke. The careful shorten their strokes once red is
+    coming round, and finish each.
+    """
+    middle = GAIT.mean(axis=0)
+    while _can_be_turned(scene):
+        is_near = -COMING_ROUND < scene.red_bearing < 0
+        length = SHORT_STROKE if is_careful and is_near else person.rng.uniform(0.95, 1.05)
+        for key_pose in GAIT:
+            fingers = middle + length * (key_pose - middle) + person.rng.normal(0, 0.015, len(OPEN))
+            for intent in person.move(length * STROKE_S, fingers=fingers):
+                yield intent
+                if not is_careful and -BRISK_LEAD < scene.red_bearing < TOLERANCE:
+                    return
+            if -CAREFUL_LEAD * is_careful < scene.red_bearing < TOLERANCE:
                 return
+        if person.chance(LET_GO_CHANCE):
+            yield from person.move(0.5, fingers=(GAIT[-1] + OPEN) / 2)
+            yield from person.move(0.5, fingers=GAIT[-1])
+
+
+def _can_be_turned(scene: LabCubeScene) -> bool:
+    """Whether the cube is still in the hand, with red to one side."""
+    return scene.red_is_sideways and bool(np.linalg.norm(scene.cube_in_palm) < FALLEN_DISTANCE)
 
 
 class ScriptedLabCubeScene(LabCubeScene):
