@@ -9,12 +9,12 @@ from skillweave_core.arrays import Floats
 from skillweave_sim.scenes.cube.objects import HALF_WIDTH
 from skillweave_sim.scenes.cube.scene import QUARTER_TURN, CubeScene
 
-TOLERANCE = np.radians(22.5)  # between the red face's normal and forward
+TOLERANCE = np.radians(20)  # between the red face's normal and forward
 TABLE_YAW = np.radians(25)  # to either side of square
 NEAREST_START = np.radians(35)  # of the red face from forward, when the cube is set on the palm
 # Where a cube set on the palm fits, in the palm's frame: its corners between these x, which are
 # the roots of the thumb and the fingers, and its centre between these y. In metres.
-ROOM_X, ROOM_Y = (-0.069, 0.016), (-0.042, -0.01)
+ROOM_X, ROOM_Y = (-0.07, 0.016), (-0.042, -0.005)
 
 
 class LabCubeScene(CubeScene):
