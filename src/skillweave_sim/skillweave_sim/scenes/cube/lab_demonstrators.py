@@ -49,7 +49,8 @@ COMING_ROUND = np.radians(50)
 # How far short of forward people stop, since the opening thumb takes the cube a little further.
 BRISK_LEAD, CAREFUL_LEAD = np.radians(8), np.radians(15)
 GOOD_ENOUGH = np.radians(16)  # any further short, and they take hold again
-FALLEN_DISTANCE = 0.15  # from the palm's origin
+# Where the gait keeps the cube, in the palm's frame, and how far from there it loses it.
+NEST, OUT_OF_REACH = np.array([-0.03, -0.036, -0.065]), 0.055
 
 
 def grasp(scene: LabCubeScene, person: Person) -> Iterator[Floats]:
@@ -95,7 +96,7 @@ def rotate(scene: LabCubeScene, person: Person) -> Iterator[Floats]:
 
 
 def _turn(scene: LabCubeScene, person: Person, is_careful: bool) -> Iterator[Floats]:
-    """Lead the fingers round the gait, and give up if the cube falls.
+    """Lead the fingers round the gait, and give up if the cube gets away.
 
     The brisk break off in the middle of a stroke. The careful shorten their strokes once red is
     coming round, and finish each.
@@ -118,8 +119,8 @@ def _turn(scene: LabCubeScene, person: Person, is_careful: bool) -> Iterator[Flo
 
 
 def _can_be_turned(scene: LabCubeScene) -> bool:
-    """Whether the cube is still in the hand, with red to one side."""
-    return scene.red_is_sideways and bool(np.linalg.norm(scene.cube_in_palm) < FALLEN_DISTANCE)
+    """Whether the cube is within the fingers' reach, with red to one side."""
+    return scene.red_is_sideways and bool(np.linalg.norm(scene.cube_in_palm - NEST) < OUT_OF_REACH)
 
 
 class ScriptedLabCubeScene(LabCubeScene):
