@@ -63,7 +63,8 @@ def grasp(scene: LabCubeScene, person: Person) -> Iterator[Floats]:
 
     def aim(up: float = 0) -> Floats:
         point = scene.cube + person.rng.normal(0, AIM) + (0, 0, up)
-        return np.append(point, [0, 0, scene.skew * (1 if matches_yaw else 0.4)]) + APPROACH
+        yaw = scene.skew * (1 if matches_yaw else 0.4)
+        return np.asarray(np.append(point, [0, 0, yaw]) + APPROACH)
 
     if lines_up:
         yield from person.home_in(aim(HOVER), OPEN, speed=0.2, tolerance=0.012, clearance=0.04)
@@ -80,7 +81,7 @@ def grasp(scene: LabCubeScene, person: Person) -> Iterator[Floats]:
 
 
 def _raised(pose: Floats, height: float) -> Floats:
-    return pose + np.array([0, 0, height, 0, 0, 0])
+    return np.asarray(pose + np.array([0, 0, height, 0, 0, 0]))
 
 
 def rotate(scene: LabCubeScene, person: Person) -> Iterator[Floats]:
