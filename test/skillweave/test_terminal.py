@@ -22,9 +22,10 @@ from skillweave_hw.stop_line import StopLine
 
 # A graph of nothing, whose console takes connections and never answers.
 PROGRAM = """
-import socket, time
+import signal, socket, time
 from skillweave.console.terminal import forwarding_keys
 from skillweave.graph.node_spec import NodeSpec
+signal.signal(signal.SIGINT, signal.default_int_handler)  # tests in the background inherit none
 console = socket.create_server(("127.0.0.1", 0))
 settings = {{"teleop": {teleop!r}, "port": console.getsockname()[1]}}
 try:
