@@ -22,3 +22,6 @@ training:
 mask_predictor:
   channels: [8, 16, 32]
   training: {steps: 700, batch: 24, learning_rate: 1e-2}
+  augmentations:
+    other_room: {blobs: 3, tint: 0.15, light: 0.2}
+    move_camera: {shift: 0.06, turn: 0, zoom: 0}

@@ -2,6 +2,7 @@
 name: cube_lab
 robot: xarm7_leap
 scene: cube_lab
+preset: crops
 
 subtasks:
   - name: grasp

@@ -2,6 +2,7 @@
 name: kettle_lab
 robot: xarm7_leap
 scene: kettle_lab
+preset: crops
 
 subtasks:
   - name: position

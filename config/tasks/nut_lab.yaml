@@ -2,6 +2,7 @@
 name: nut_lab
 robot: xarm7_leap
 scene: nut_lab
+preset: crops
 
 subtasks:
   - name: reach

@@ -1,6 +1,7 @@
 # A preset that trains in seconds and learns next to nothing.
 image_size: 32
 model:
+  crop_size: 8
   resnet_stages: 1
   visual_features: 8
   condition_features: 32
@@ -13,10 +14,17 @@ training:
   pretrained: null
   whole_network: {steps: 8, batch: 4, learning_rate: 1e-3}
   frozen_encoder: {steps: 20, batch: 8, learning_rate: 1e-3}
+  on_crops: {steps: 20, batch: 8, learning_rate: 1e-3}
   frozen_samples: 64
+  statistics_samples: 64
+  augmentations: {miss_object: {}}
 time_left:
   samples: 64
   training: {steps: 10, batch: 8, learning_rate: 1e-3}
 mask_predictor:
   channels: [8, 8]
+  stride: 2
+  balances_white: true
   training: {steps: 5, batch: 3, learning_rate: 1e-2}
+aligner:
+  training: {steps: 3, batch: 3, learning_rate: 1e-3}

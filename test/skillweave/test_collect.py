@@ -31,6 +31,7 @@ from skillweave_core.messages import seconds
 from skillweave_core.ros import names
 from skillweave_core.ros.conversions import message_class
 from skillweave_core.stamps import bridged_gap
+from skillweave_policy.canvas import Canvas
 from skillweave_policy.inputs import stack_views, tool_features
 from skillweave_policy.skills import SkillRecord
 from skillweave_policy.training.dataset import DatasetSource
@@ -159,11 +160,11 @@ def frames_in_pauses_of_the_commands(project):
 def test_a_bag_and_the_live_topics_give_the_model_identical_inputs(teleoperated):
     project, live = teleoperated
     robot, kinematics = project.robot, Kinematics(project.robot)
-    data = DatasetSource(project.folder, "reach", robot, [], TINY.image_size, TINY.timing).load()
+    data = DatasetSource(project.folder, "reach", robot, [], Canvas(32, 32), TINY.timing).load()
     # Where a busy host paused the commands, a live frame is dropped, while a bag holds them.
     from_topics = {
         (
-            stack_views(frame.images, list(robot.cameras), TINY.image_size).tobytes(),
+            stack_views(frame.images, list(robot.cameras), Canvas(32, 32)).tobytes(),
             frame.joints.astype(np.float32).tobytes(),
             tool_features(kinematics, frame.joints).astype(np.float32).tobytes(),
         )

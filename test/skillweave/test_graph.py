@@ -21,6 +21,7 @@ from skillweave.project import load_preset
 from skillweave_core.drawing import COLOURS
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.ros import names
+from skillweave_policy.canvas import Canvas
 from skillweave_policy.training.dataset import DatasetSource
 
 pytestmark = pytest.mark.realtime
@@ -132,7 +133,9 @@ def test_an_operator_takes_over_and_the_correction_becomes_an_episode(client, pr
     client.until(lambda: client.recorder.takes_ended)
     (episode,) = project.folder.episodes("place")
     shutil.copytree(episode, episode.with_name("copy"))
-    data = DatasetSource(project.folder, "place", robot, [], 16, load_preset("cpu").timing).load()
+    data = DatasetSource(
+        project.folder, "place", robot, [], Canvas(16, 16), load_preset("cpu").timing
+    ).load()
     assert len(data) > 60 and not data.is_start.any()
 
 

@@ -24,6 +24,7 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder
 from skillweave_core.identity import camera_topics, episode_identity
 from skillweave_core.messages import COMPRESSED_IMAGE, decode_image
+from skillweave_policy.canvas import Canvas
 from skillweave_policy.training.dataset import DatasetSource
 
 
@@ -302,7 +303,7 @@ def test_a_cut_off_episode_trains_on_true_labels_only(robot, tmp_path):
     whole = write_bag(folder.episode("reach", 0), streams(robot, 6))
     cut = write_mcap(whole.with_name("killed.mcap"), streams(robot, 6))
     cut.write_bytes(cut.read_bytes()[: cut.stat().st_size * 2 // 3])
-    data = DatasetSource(folder, "reach", robot, [], 16, timing).load()
+    data = DatasetSource(folder, "reach", robot, [], Canvas(16, 16), timing).load()
     second = np.flatnonzero(data.position == 0)[1]
     rows = len(data) - second
     assert 45 < rows < 75 and data.remaining_s[second:].min() >= 2
@@ -325,7 +326,7 @@ def test_rests_at_either_end_are_neither_a_frozen_camera_nor_training_data(robot
             m for m in messages if "command" not in m[0] or abs(m[1] - EPOCH - rest - 1) < 1.5
         ]
         write_bag(folder.episode("reach", index), driven)
-    data = DatasetSource(folder, "reach", robot, [], 16, timing).load()
+    data = DatasetSource(folder, "reach", robot, [], Canvas(16, 16), timing).load()
     assert data.remaining_s[data.position == 0] == pytest.approx([2.45] * 2, abs=0.1)
 
 
@@ -337,7 +338,9 @@ def test_a_correction_teaches_no_waiting_and_no_start_state(robot, tmp_path):
             message.position = angles(robot, driven)
     for index in range(2):
         write_own(folder.episode("reach", index), messages, correction="yes")
-    data = DatasetSource(folder, "reach", robot, [], 16, load_preset("cpu").timing).load()
+    data = DatasetSource(
+        folder, "reach", robot, [], Canvas(16, 16), load_preset("cpu").timing
+    ).load()
     assert data.remaining_s[0] == pytest.approx(3.2, abs=0.2) and not data.is_start.any()
     assert np.ptp(data.future[data.remaining_s > 0.5], axis=1).max(axis=1).min() > 0.03
 

@@ -18,6 +18,7 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder
 from skillweave_core.fitness import require_fit, unknown_subtasks
 from skillweave_core.task_data import TaskData
+from skillweave_policy.canvas import Canvas
 from skillweave_policy.training.dataset import DatasetSource
 
 STATES, COMMANDS, WRIST = "/joint_states", "/joint_commands", "/camera/wrist/image_raw"
@@ -50,7 +51,7 @@ def assert_true(path, robot, told=None, measured=None, warning=""):
 
 def training_data(robot, folder):
     return DatasetSource(
-        TaskFolder(folder), "reach", robot, [], 16, load_preset("cpu").timing
+        TaskFolder(folder), "reach", robot, [], Canvas(16, 16), load_preset("cpu").timing
     ).load()
 
 

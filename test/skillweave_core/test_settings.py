@@ -63,6 +63,16 @@ def test_a_robot_file_is_found_beside_its_task_file(tmp_path):
     assert Project.open(str(tmp_path / "task.yaml"), tmp_path).robot.arm.max_speed == 0.5
 
 
+def test_a_task_file_names_its_preset_and_the_data_folder_or_the_caller_overrules_it(tmp_path):
+    (tmp_path / "small.yaml").write_text("extends: crops\nimage_size: 32")
+    (tmp_path / "task.yaml").write_text(TASK + "\npreset: small.yaml")
+    project = Project.open(str(tmp_path / "task.yaml"), tmp_path / "data")
+    assert project.preset(None, None).image_size == 32
+    project.folder.root.mkdir(parents=True)
+    project.folder.preset_file.write_text("extends: cpu\nimage_size: 96")
+    assert [project.preset(name, None).image_size for name in (None, "paper")] == [96, 224]
+
+
 def test_an_unknown_preset_lists_the_known_ones():
-    with pytest.raises(SkillWeaveError, match="cpu, paper"):
+    with pytest.raises(SkillWeaveError, match="cpu, crops, paper"):
         load_preset("fast")

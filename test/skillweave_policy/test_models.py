@@ -121,6 +121,21 @@ def test_the_engine_plans_as_torch_does(skills, asked, monkeypatch, name, candid
     )
 
 
+def test_the_engine_cuts_crops_as_torch_does(skills, asked, monkeypatch, tmp_path):
+    skill, model = skills["unscrew"], load_preset("crops").model
+    changes = {"model": model, "image_size": 128, "image_shape": (96, 128), "aligns_views": True}
+    card = PolicyCard.load(skill.folder, skill.robot).model_copy(update=changes)
+    torch.manual_seed(0)
+    save_model(tmp_path, card, PolicyNetwork(card))
+    fast = DiffusionPolicy(replace(skill, folder=tmp_path))
+    monkeypatch.setattr("skillweave_policy.policies.diffusion.open_engines", eager_engines)
+    eager = DiffusionPolicy(replace(skill, folder=tmp_path)).plan(asked)
+    np.testing.assert_allclose(fast.plan(asked).chunks, eager.chunks, atol=1e-4)
+    moved = {camera: np.roll(mask, 9, axis=1) for camera, mask in asked.masks["nut"].items()}
+    elsewhere = fast.plan(replace(asked, masks={"nut": moved}))
+    assert np.abs(elsewhere.chunks - eager.chunks).max() > 1e-3 and not elsewhere.attention
+
+
 def test_the_engine_predicts_masks_as_torch_does(skills, asked, monkeypatch):
     monkeypatch.setattr("skillweave_policy.mask_predictor.open_engines", eager_engines)
     eager = TaskMasks([*skills.values()]).of_views("", asked.images)["nut"]

@@ -1,17 +1,13 @@
-extends: cpu
-timing: {committed_ticks: 2, replan_ticks: 4}
+# The lab's recipe, timed for a robot of 10 Hz, with a wider network that is trained for longer.
+extends: crops
+model: {unet_channels: [64, 128]}
+timing: {committed_ticks: 1, replan_ticks: 4}
 
 training:
-  whole_network: {steps: 1200}
-  frozen_encoder: {steps: 13000}
-  # The pictures are drawings that never change, and only the learnt features show the block's angle.
-  augmentations:
-    relight: null
-    paint_outside: null
-    lose_masks: null
-    blind: null
-    feature_noise: {size: 0.1}
+  on_crops: {steps: 20000}
+  frozen_samples: 50000
 
 mask_predictor:
+  training: {steps: 600}
+aligner:
   training: {steps: 400}
-  augmentations: {other_room: null, relight: null}

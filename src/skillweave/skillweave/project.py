@@ -47,9 +47,11 @@ class Project(TaskData):
                         )
 
     def preset(self, name: str | Path | None, overrides: Mapping[str, object] | None) -> Preset:
-        """Without a name, the one in the task's data folder, or else `cpu`."""
-        own = self.folder.preset_file
-        return load_preset(str(name or (own if own.exists() else "cpu")), overrides)
+        """Without a name, the one in the task's data folder, or else the task file's."""
+        if not name and (own := self.folder.preset_file).exists():
+            name = own
+        name = name or find_config("presets", self.task.preset, relative_to=self.task_file.parent)
+        return load_preset(str(name), overrides)
 
     def policies(self, bundled: bool) -> Path:
         return self.find_policies(BUNDLED if bundled else None)

@@ -240,9 +240,11 @@ class Robot(Settings):
 
     @property
     def has_wrist_camera(self) -> bool:
-        if self.wrist_cameras is None:
-            return any("wrist" in name.lower() for name in self.cameras)
-        return bool(self.wrist_cameras)
+        return any(map(self.is_on_wrist, self.cameras))
+
+    def is_on_wrist(self, camera: str) -> bool:
+        named = self.wrist_cameras
+        return "wrist" in camera.lower() if named is None else camera in named
 
     def require_kinematics(self, purpose: str) -> None:
         """`purpose` begins the error's sentence, as in "Teleoperation"."""

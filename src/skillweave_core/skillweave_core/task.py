@@ -115,6 +115,8 @@ class Subtask(Settings):
 class Task(Settings):
     name: Name
     robot: str
+    # How it is trained: a shipped preset, or a file's path relative to the task file.
+    preset: str = "cpu"
     # A scene of the twin, by its name or as `module:Class`; or else a Gymnasium environment.
     scene: str | None = None
     environment: OwnPlugin | None = None

@@ -12,9 +12,10 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.robot import Robot
 from skillweave_core.settings import Settings, validate
 from skillweave_core.task import MASKED_VISION, Vision
+from skillweave_policy.canvas import Canvas
 from skillweave_policy.inputs import TOOL_FEATURES
-from skillweave_policy.mask_moments import GEOMETRY_FEATURES
-from skillweave_policy.preset import Architecture, Channels, ImageSize, Levels, Timing
+from skillweave_policy.mask_moments import GEOMETRY_FEATURES, SHAPE_FEATURES
+from skillweave_policy.preset import Architecture, Channels, ImageSize, Levels, Stride, Timing
 
 FORMAT_VERSION = 2
 CARD_FILE, WEIGHTS_FILE = "model.json", "weights.safetensors"
@@ -77,6 +78,12 @@ class Embodiment(Settings):
     def state_features(self) -> int:
         return TOOL_FEATURES * self.kinematics + 3 * self.joint_count
 
+    @property
+    def measured_joints(self) -> slice:
+        """Where they are among the state's features."""
+        first = TOOL_FEATURES * self.kinematics
+        return slice(first, first + self.joint_count)
+
     def require_match(self, robot: Robot, folder: Path) -> None:
         trained = dict(self)
         for key, value in Embodiment.of(robot):
@@ -95,8 +102,15 @@ class Card(Settings):
     fingerprint: str
     weights_digest: str = ""
     embodiment: Embodiment
+    # Without a height and a width, pictures are stretched to a square of `image_size`.
     image_size: ImageSize
+    image_shape: tuple[ImageSize, ImageSize] | None = None
     objects: list[str]
+
+    @property
+    def canvas(self) -> Canvas:
+        square = Canvas(self.image_size, self.image_size, keeps_aspect=False)
+        return Canvas(*self.image_shape) if self.image_shape else square
 
     @property
     @abstractmethod
@@ -131,6 +145,10 @@ class Card(Settings):
 
 class MaskPredictorCard(Card):
     channels: Levels
+    stride: Stride = 1
+    balances_white: bool = False
+    # Whether it also holds aligners, which each policy that sees crops takes over.
+    aligns_views: bool = False
 
     @property
     def widest_layer(self) -> int:
@@ -149,6 +167,7 @@ class PolicyCard(Card):
     vision: Vision
     model: Architecture
     timing: Timing
+    aligns_views: bool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -163,6 +182,14 @@ class PolicyCard(Card):
     def _chunk_fits_the_unet(self) -> Self:
         self.model.require_fit(self.timing.chunk_ticks)
         return self
+
+    @property
+    def sees_crops(self) -> bool:
+        return self.model.sees_crops(self.vision)
+
+    @property
+    def geometry_features(self) -> int:
+        return self.mask_count * (GEOMETRY_FEATURES + SHAPE_FEATURES * self.sees_crops)
 
     @property
     def widest_layer(self) -> int:

@@ -6,30 +6,30 @@ from typing import Any
 import numpy as np
 
 from skillweave_core.arrays import Floats, Pixels
-from skillweave_core.frames import resized
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.robot import Robot
+from skillweave_policy.canvas import Canvas
 
 TOOL_FEATURES = 9
 # A NumPy array or a torch tensor. What takes one is written once, for training and for rollouts.
 Array = Any
 
 
-def stack_views(pictures: Mapping[str, Pixels], cameras: Sequence[str], size: int) -> Pixels:
-    """Images as (views, size, size, 3), or masks as (views, size, size)."""
-    return np.stack([resized(pictures[camera], size) for camera in cameras])
+def stack_views(pictures: Mapping[str, Pixels], cameras: Sequence[str], canvas: Canvas) -> Pixels:
+    """Images as (views, height, width, 3), or masks as (views, height, width)."""
+    return np.stack([canvas.holding(pictures[camera]) for camera in cameras])
 
 
 def stack_masks(
     masks: Mapping[str, Mapping[str, Pixels]],
     objects: Sequence[str],
     cameras: Sequence[str],
-    size: int,
+    canvas: Canvas,
 ) -> Pixels:
-    """(views * objects, size, size), view by view. Without objects, an empty mask for each view."""
+    """(views * objects, height, width), view by view. Without objects, an empty one for each."""
     if not objects:
-        return np.zeros((len(cameras), size, size), np.uint8)
-    return np.stack([resized(masks[name][camera], size) for camera in cameras for name in objects])
+        return np.zeros((len(cameras), *canvas.shape), np.uint8)
+    return np.stack([canvas.holding(masks[name][camera]) for camera in cameras for name in objects])
 
 
 def optional_kinematics(robot: Robot) -> Kinematics | None:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from skillweave_core.arrays import Pixels
-from skillweave_core.frames import resized
 from skillweave_policy.engines import open_engines
 from skillweave_policy.skills import Skill
 
@@ -16,9 +15,13 @@ class MaskPredictor:
         self._engines = dict(zip(skill.robot.cameras, engines, strict=True))
 
     def predict(self, camera: str, image: Pixels) -> dict[str, Pixels]:
-        """By object, a square mask of the whole view, from 0 to 255."""
-        (masks,) = self._engines[camera](resized(image, self.card.image_size))
-        return dict(zip(self.card.objects, masks, strict=True))
+        """By object, a mask of the whole view, from 0 to 255."""
+        canvas = self.card.canvas
+        (masks,), (height, width) = (
+            self._engines[camera](canvas.holding(image)),
+            canvas.part_for(image),
+        )
+        return dict(zip(self.card.objects, masks[:, :height, :width], strict=True))
 
 
 class TaskMasks:

@@ -10,7 +10,7 @@ import numpy as np
 
 from skillweave_core.arrays import Floats
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.frames import Frame, resized
+from skillweave_core.frames import Frame
 from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
 from skillweave_policy.attempt import FINISHED_S, Attempt
@@ -88,7 +88,7 @@ class Sequencer:
         self._observed_at = frame.stamp
         if not self.wants_plan(frame.stamp) or not self._may_start(frame):
             return None
-        link, skill, size = self._chain[0], self.skill, self.skill.image_size
+        link, skill, canvas = self._chain[0], self.skill, self.skill.canvas
         if self._path.times[-1] < frame.stamp:
             self._path = JointTargets.single(frame.stamp, frame.commands)
         self._attempt.observe(frame, self.speed)
@@ -101,7 +101,7 @@ class Sequencer:
             stamp=frame.stamp,
             # As small as the policy takes them, since they may have to cross a network.
             images={
-                c: resized(image, size) if size else image for c, image in frame.images.items()
+                c: canvas.scaled(image) if canvas else image for c, image in frame.images.items()
             },
             masks={name: frame.masks[name] for name in skill.record.objects},
             joints=frame.joints,

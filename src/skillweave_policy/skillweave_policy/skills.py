@@ -14,6 +14,7 @@ from skillweave_core.files import MASK_PREDICTOR
 from skillweave_core.robot import Placement, Robot
 from skillweave_core.settings import Settings, Vector3, validate
 from skillweave_core.task import Subtask, Vision
+from skillweave_policy.canvas import Canvas
 from skillweave_policy.cards import (
     CARD_FILE,
     FORMAT_VERSION,
@@ -115,10 +116,10 @@ class Skill:
         return self.record.timing
 
     @property
-    def image_size(self) -> int | None:
-        """Of the squares that its policy takes, or None for the cameras' own pictures."""
+    def canvas(self) -> Canvas | None:
+        """Of its policy, or None if that takes the cameras' own pictures."""
         card = self.cards.get(self.folder)
-        return card.image_size if card else None
+        return card.canvas if card else None
 
     @property
     def mask_predictor(self) -> Path | None:

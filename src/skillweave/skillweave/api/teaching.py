@@ -43,9 +43,9 @@ def train(
 ) -> Path:
     """Train the skills that are missing or out of date, and return the folder that holds them.
 
-    The preset defaults to a `preset.yaml` in the task's data folder, or else `cpu`. `overrides`
-    change single keys of it, as in `{"timing.committed_ticks": 2}`. With `force`, all skills are
-    trained again. `device` is auto, cpu or cuda, and holds for the whole process.
+    The preset defaults to a `preset.yaml` in the task's data folder, or else the task file's.
+    `overrides` change single keys of it, as in `{"timing.committed_ticks": 2}`. With `force`, all
+    skills are trained again. `device` is auto, cpu or cuda, and holds for the whole process.
     """
     settings, chosen = task.preset(preset, overrides), task.subtasks(subtasks)
     if device is not None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from skillweave.project import Project, load_preset
 from skillweave_core.errors import SkillWeaveError
-from skillweave_policy.training.dataset import DatasetSource
+from skillweave_policy.training.dataset import DatasetSource, canvas_for
 
 # A child's resource usage would start from the peak of this process.
 WITH_PEAK_MEMORY = """
@@ -35,8 +35,8 @@ def first_subtask(project: Project, data: Path) -> Project:
 
 def source_of(project: Project, objects: list[str]) -> DatasetSource:
     preset, name = load_preset("cpu"), project.task.subtasks[0].name
-    settings = objects, preset.image_size, preset.timing
-    return DatasetSource(project.folder, name, project.robot, *settings)
+    canvas = canvas_for(project.episodes()[0], project.robot, preset.image_size)
+    return DatasetSource(project.folder, name, project.robot, objects, canvas, preset.timing)
 
 
 def run_on(project: Project, command: str, *arguments: object) -> Cost:

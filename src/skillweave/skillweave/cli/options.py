@@ -38,7 +38,7 @@ Episodes = Annotated[int, typer.Option(min=1, max=99_999, help="Rollouts, with c
 Only = Annotated[list[str] | None, typer.Option("--subtask", help="Only this one. Repeatable.")]
 PresetName = Annotated[
     str | None,
-    typer.Option("--preset", help="cpu, paper or a file. By default the task's own, or cpu."),
+    typer.Option("--preset", help="cpu, crops, paper or a file. By default the task's own."),
 ]
 Overrides = Annotated[
     list[str] | None,

@@ -74,7 +74,9 @@ def pipeline(
     from skillweave_policy.training.pretrained import require_pretrained
 
     # A mistake in the preset, or a lack of weights, should not wait for the long work.
-    require_pretrained(open_project(task, data).preset(preset, changes(overrides)))
+    project = open_project(task, data)
+    visions = [s.vision for s in project.task.subtasks if not s.has_own_policy]
+    require_pretrained(project.preset(preset, changes(overrides)), visions)
     collect(task, demonstrations=demonstrations, seed=seed, data=data)
     label(task, data=data)
     train(task, preset, overrides, seed=seed, data=data)
@@ -102,7 +104,7 @@ def train(
 
 @app.command(name="preset")
 def show_preset(
-    name: Annotated[str, typer.Argument(help="cpu, paper, or a preset file.")] = "cpu",
+    name: Annotated[str, typer.Argument(help="cpu, crops, paper, or a preset file.")] = "cpu",
     overrides: Overrides = None,
 ) -> None:
     """Print a preset with every key, as a file from which to start your own."""

@@ -34,10 +34,10 @@ def assembled(
 
 
 def _plan(observe: Engine, sample: Engine, *inputs: Any) -> Sequence[Any]:
-    """Chunks, the seconds left and the attention, from `Observer` inputs, targets and noise."""
+    """Chunks, the seconds left and any attention, from `Observer` inputs, targets and noise."""
     *seen, committed, noise = inputs
-    condition, schedule, remaining_s, attention = observe(*seen)
-    return *sample(noise, schedule, condition, committed), remaining_s, attention
+    condition, schedule, *estimates = observe(*seen)
+    return *sample(noise, schedule, condition, committed), *estimates
 
 
 def _sample(denoise: Engine, noisy: Any, schedule: Any, *given: Any) -> Sequence[Any]:

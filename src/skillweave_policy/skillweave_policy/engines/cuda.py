@@ -73,12 +73,11 @@ def examine_cuda() -> str:
     sizes = {"visual_features": 8, "condition_features": 8, "unet_channels": (8, 8)}
     counts = dict.fromkeys(("resnet_stages", "unet_blocks", "unet_kernel", "sampling_steps"), 3)
     timing = Timing(committed_ticks=2, chunk_ticks=4, replan_ticks=2)
-    model = Architecture.model_validate(sizes | counts)
     common = {"fingerprint": "", "embodiment": robot, "image_size": 32, "objects": [""]}
-    cuda_engines(
-        None,
-        PolicyCard.model_validate(common | {"vision": "mask", "model": model, "timing": timing}),
-    )
+    for crop_size in (None, 8):
+        model = Architecture.model_validate(sizes | counts | {"crop_size": crop_size})
+        own = {"vision": "mask", "model": model, "timing": timing, "aligns_views": True}
+        cuda_engines(None, PolicyCard.model_validate(common | own))
     return f"networks run on {torch.cuda.get_device_name()}, which plans as the CPU does"
 
 

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from skillweave_policy.cards import PolicyCard
+from skillweave_policy.models.crops import CropEncoder
 from skillweave_policy.models.normaliser import Normaliser
 from skillweave_policy.models.unet1d import ConditionalUnet1d
 from skillweave_policy.models.vision import VisualEncoder
@@ -46,7 +47,7 @@ class PolicyNetwork(nn.Module):
         self.state_scale = Normaliser(card.embodiment.state_features)
         self.geometry_scale = Normaliser(card.geometry_features)
         self.action_scale = Normaliser(card.timing.chunk_ticks, arm + hand)
-        self.encoder = VisualEncoder(card)
+        self.encoder = CropEncoder(card) if card.sees_crops else VisualEncoder(card)
         visual = card.mask_count * card.model.visual_features
         inputs = visual + card.geometry_features + card.embodiment.state_features
         self.fusion = nn.Sequential(

@@ -7,27 +7,25 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from skillweave_policy.cards import MaskPredictorCard
-from skillweave_policy.models.pixels import standardised
+from skillweave_policy.models.aligner import Aligners
+from skillweave_policy.models.layers import convolution
+from skillweave_policy.models.pixels import balanced, standardised
 
 NOISE_FLOOR = 0.1  # faint guesses, summed over the background, would move a mask's centroid
 
 
-def _convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
-
-
 class _Unet(nn.Module):
-    def __init__(self, widths: Sequence[int], objects: int) -> None:
+    def __init__(self, widths: Sequence[int], objects: int, stride: int) -> None:
         super().__init__()
-        self.entry = _convolution(3, widths[0])
+        self.stride = stride
+        self.entry = convolution(3, widths[0], stride)
         self.down = nn.ModuleList(
-            nn.Sequential(_convolution(a, b, stride=2), _convolution(b, b))
+            nn.Sequential(convolution(a, b, stride=2), convolution(b, b))
             for a, b in pairwise(widths)
         )
         self.narrow = nn.ModuleList(nn.Conv2d(a, b, 1) for a, b in pairwise(widths[::-1]))
-        self.up = nn.ModuleList(_convolution(width, width) for width in widths[-2::-1])
-        self.exit = nn.Conv2d(widths[0], objects, 1)
+        self.up = nn.ModuleList(convolution(width, width) for width in widths[-2::-1])
+        self.exit = nn.Conv2d(widths[0], objects * stride**2, 1)
         self.exit.state_dict()["bias"].fill_(-4)  # most pixels are background
 
     def forward(self, images: Tensor) -> Tensor:
@@ -37,8 +35,7 @@ class _Unet(nn.Module):
         hidden = skips.pop()
         for narrow, level in zip(self.narrow, self.up, strict=True):
             hidden = level(functional.interpolate(narrow(hidden), scale_factor=2) + skips.pop())
-        logits: Tensor = self.exit(hidden)
-        return logits
+        return functional.pixel_shuffle(self.exit(hidden), self.stride)
 
 
 class MaskNetwork(nn.Module):
@@ -46,12 +43,14 @@ class MaskNetwork(nn.Module):
         super().__init__()
         self.card = card
         self.views = nn.ModuleList(
-            _Unet(card.channels, len(card.objects)) for _ in card.embodiment.cameras
+            _Unet(card.channels, len(card.objects), card.stride) for _ in card.embodiment.cameras
         )
+        self.aligners = Aligners(card) if card.aligns_views else None
 
     def forward(self, view: int, images: Tensor) -> Tensor:
-        """Logits (batch, objects, size, size) from one view's RGB (batch, size, size, 3)."""
-        logits: Tensor = self.views[view](standardised(images)).float()
+        """Logits (batch, objects, height, width) from one view's RGB (batch, height, width, 3)."""
+        planes = balanced(images) if self.card.balances_white else standardised(images)
+        logits: Tensor = self.views[view](planes).float()
         return logits
 
     def masks(self, view: int, images: Tensor) -> Tensor:

@@ -1,7 +1,11 @@
 """Pictures as tensors."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
+
+from skillweave_policy.mask_moments import picture_axes
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -16,6 +20,21 @@ def standardised(images: Tensor) -> Tensor:
     return torch.permute((images - mean) / std, (0, 3, 1, 2))
 
 
+def balanced(images: Tensor) -> Tensor:
+    """As `standardised`, but by each picture's own mean."""
+    return (white_balanced(images) - 1).contiguous().permute(0, 3, 1, 2)
+
+
 def coordinates(size: int, device: torch.device) -> Tensor:
     """The centres of a row of cells, from -1 to 1."""
     return (torch.arange(size, device=device) + 0.5) * (2 / size) - 1
+
+
+def axes_of(pictures: Tensor) -> list[Tensor]:
+    """The `picture_axes` of (..., height, width)."""
+    return picture_axes(pictures.shape[-2:], partial(torch.arange, device=pictures.device))
+
+
+def white_balanced(images: Tensor) -> Tensor:
+    """RGB (..., height, width, 3) over each channel's mean, whatever the exposure and the cast."""
+    return images / (images[..., ::4, ::4, :].float().mean((-3, -2), keepdim=True) + 1)

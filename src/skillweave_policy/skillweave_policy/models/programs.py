@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from skillweave_policy.cards import Card, MaskPredictorCard, PolicyCard
+from skillweave_policy.models.crops import CropEncoder
 from skillweave_policy.models.diffusion import PolicyNetwork
 from skillweave_policy.models.mask_unet import MaskNetwork
 from skillweave_policy.models.vision import mask_geometry
@@ -17,28 +18,28 @@ from skillweave_policy.storage import load_weights
 class Observer(nn.Module):
     """The part of a plan that is done once, however many candidates there are."""
 
-    def __init__(self, network: PolicyNetwork) -> None:
+    def __init__(self, network: PolicyNetwork, joints: slice) -> None:
+        """`joints` are the measured ones within the state."""
         super().__init__()
         self.network = network
+        self._joints = joints
 
-    def forward(
-        self, images: Tensor, masks: Tensor, state: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The condition, the sampler's schedule, the seconds left and each mask's attention.
+    def forward(self, images: Tensor, masks: Tensor, state: Tensor) -> tuple[Tensor, ...]:
+        """The condition, the sampler's schedule, the seconds left and any attention of each mask.
 
-        `images` (views, size, size, 3) and `masks` (views * objects, size, size) are bytes, and
-        so is the attention.
+        `images` (views, height, width, 3) and `masks` (views * objects, height, width) are bytes,
+        and so is the attention.
         """
-        network, masks = self.network, masks[None].float() / 255
-        visual, log_attention = network.encoder(images[None].float(), masks)
-        condition = network.condition(visual, mask_geometry(masks), state[None])
-        attention = (log_attention[0] - log_attention[0].amax((1, 2), keepdim=True)).exp()
-        return (
-            condition,
-            network.schedule.clone(),
-            FAR_FROM_END_S * network.remaining_logit(condition).sigmoid(),
-            (255 * attention).byte(),
-        )
+        network, images, masks = self.network, images[None].float(), masks[None].float() / 255
+        if isinstance(network.encoder, CropEncoder):
+            crops, geometry = network.encoder.look(images, masks, state[None, self._joints])
+            visual, attention = network.encoder(crops), []
+        else:
+            (visual, logs), geometry = network.encoder(images, masks), mask_geometry(masks)
+            attention = [(255 * (logs[0] - logs[0].amax((1, 2), keepdim=True)).exp()).byte()]
+        condition = network.condition(visual, geometry, state[None])
+        remaining_s = FAR_FROM_END_S * network.remaining_logit(condition).sigmoid()
+        return condition, network.schedule.clone(), remaining_s, *attention
 
 
 class Denoiser(nn.Module):
@@ -63,7 +64,7 @@ class Segmenter(nn.Module):
         self.view = view
 
     def forward(self, image: Tensor) -> tuple[Tensor]:
-        """Masks (objects, size, size) from an image (size, size, 3), both as bytes."""
+        """Masks (objects, height, width) from an image (height, width, 3), both as bytes."""
         return ((255 * self.network.masks(self.view, image[None].float())[0]).round().byte(),)
 
 
@@ -74,13 +75,13 @@ def programs_for(card: Card, folder: Path | None = None) -> list[nn.Module]:
     if folder is not None:
         load_weights(folder, network)
     if isinstance(network, PolicyNetwork):
-        return [Observer(network).eval(), Denoiser(network).eval()]
+        return [Observer(network, card.embodiment.measured_joints).eval(), Denoiser(network).eval()]
     return [Segmenter(network, view).eval() for view in range(len(network.views))]
 
 
 def example_inputs(card: Card, program: nn.Module) -> tuple[Tensor, ...]:
-    robot, size = card.embodiment, card.image_size
-    images = torch.zeros(len(robot.cameras), size, size, 3, dtype=torch.uint8)
+    robot, shape = card.embodiment, card.canvas.shape
+    images = torch.zeros(len(robot.cameras), *shape, 3, dtype=torch.uint8)
     if not isinstance(card, PolicyCard):
         return (images[0],)
     joints, timing = robot.joint_count, card.timing
@@ -88,7 +89,7 @@ def example_inputs(card: Card, program: nn.Module) -> tuple[Tensor, ...]:
     if isinstance(program, Denoiser):
         noisy = torch.zeros(2, timing.chunk_ticks, joints)
         return noisy, torch.zeros(3), torch.zeros(1, card.model.condition_features), committed
-    masks = torch.zeros(card.mask_count, size, size, dtype=torch.uint8)
+    masks = torch.zeros(card.mask_count, *shape, dtype=torch.uint8)
     return images, masks, torch.zeros(robot.state_features)
 
 

@@ -1,6 +1,7 @@
 """From pictures to features: a ResNet-18, pooled by mask-queried attention or by keypoints."""
 
 from collections import OrderedDict
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +10,7 @@ from torchvision.models import resnet18
 
 from skillweave_policy.cards import PolicyCard
 from skillweave_policy.mask_moments import geometry_parts
-from skillweave_policy.models.pixels import coordinates, standardised
+from skillweave_policy.models.pixels import axes_of, standardised
 
 EMPTY_MASK_WEIGHT = 0.02  # in cells of the feature map
 
@@ -24,7 +25,8 @@ class MaskAttention(nn.Module):
         self.query, self.key, self.value = (nn.Linear(channels, features) for _ in range(3))
 
     def forward(self, cells: Tensor, cover: Tensor) -> tuple[Tensor, Tensor]:
-        """Features and log attention, from cells (batch, n, channels) and the mask's (batch, n)."""
+        """Features and log attention, from cells (batch, n, channels) and the `mask_cover`."""
+        cover = cover.flatten(1)
         inside = (cover[..., None] * cells).sum(1) + EMPTY_MASK_WEIGHT * self.empty_query
         query = self.query(inside / (cover.sum(1, keepdim=True) + EMPTY_MASK_WEIGHT))
         logits = (self.key(cells) * query[:, None]).sum(2) / query.shape[1] ** 0.5
@@ -41,8 +43,7 @@ class SpatialSoftmax(nn.Module):
 
     def forward(self, cells: Tensor, cover: Tensor) -> tuple[Tensor, Tensor]:
         weights = self.keypoints(cells).float().softmax(1)
-        axis = coordinates(round(cells.shape[1] ** 0.5), cells.device)
-        positions = weights.transpose(1, 2) @ torch.cartesian_prod(axis, axis)
+        positions = weights.transpose(1, 2) @ torch.cartesian_prod(*axes_of(cover)[::-1])
         return positions.flatten(1), weights.mean(2).log()
 
 
@@ -61,12 +62,12 @@ class VisualEncoder(nn.Module):
     def forward(self, images: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         """Features (batch, masks * features) and log attention (batch, masks, height, width).
 
-        `images` are (batch, views, size, size, 3) from 0 to 255, and `masks` are
-        (batch, views * objects, size, size) from 0 to 1.
+        `images` are (batch, views, height, width, 3) from 0 to 255, and `masks` are
+        (batch, views * objects, height, width) from 0 to 1.
         """
         maps = self.resnet(standardised(images.flatten(0, 1))).unflatten(0, images.shape[:2])
         cells = maps.flatten(3).transpose(2, 3)
-        cover = mask_cover(masks, maps.shape[-1]).flatten(2)
+        cover = mask_cover(masks, maps.shape[-1])
         objects = masks.shape[1] // images.shape[1]
         pooled = [pool(cells[:, n // objects], cover[:, n]) for n, pool in enumerate(self.views)]
         features, log_attention = zip(*pooled, strict=True)
@@ -89,4 +90,4 @@ def attention_loss(log_attention: Tensor, masks: Tensor) -> Tensor:
 
 def mask_geometry(masks: Tensor) -> Tensor:
     """Where the object is, which attention pooling forgets: (batch, masks, 6)."""
-    return torch.stack(geometry_parts(masks, torch.arange(masks.shape[-1], device=masks.device)), 2)
+    return torch.stack(geometry_parts(masks, partial(torch.arange, device=masks.device)), 2)

@@ -50,10 +50,8 @@ class TimeLeft(Monitor):
                 f"Nothing can tell when {self._subtask.name} has finished. Train it on "
                 "demonstrations, give it `monitors`, or have its policy give `remaining_s`."
             )
-        masks = stack_masks(
-            moment.frame.masks, card.objects, card.embodiment.cameras, card.image_size
-        )
-        geometry = np.stack(geometry_parts(masks / 255, np.arange(card.image_size)), axis=-1)
+        masks = stack_masks(moment.frame.masks, card.objects, card.embodiment.cameras, card.canvas)
+        geometry = np.stack(geometry_parts(masks / 255), axis=-1)
         state = self._proprioception(moment.frame.joints, moment.committed)
         features = np.concatenate([geometry.ravel(), state]).astype(np.float32)
         return FAR_FROM_END_S * (1 + math.tanh(time_left_logit(self._weights, features) / 2)) / 2

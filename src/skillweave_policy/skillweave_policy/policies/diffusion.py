@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from skillweave_core.arrays import Pixels
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.task import MAX_CANDIDATES
 from skillweave_policy.cards import PolicyCard
@@ -24,25 +25,36 @@ class DiffusionPolicy:
 
     def plan(self, request: PlanRequest) -> Plan:
         self._check(request)
-        cameras, size = self.card.embodiment.cameras, self.card.image_size
-        images = stack_views(request.images, cameras, size)
-        masks = stack_masks(request.masks, self.card.objects, cameras, size)
+        cameras, canvas = self.card.embodiment.cameras, self.card.canvas
+        images = stack_views(request.images, cameras, canvas)
+        masks = stack_masks(request.masks, self.card.objects, cameras, canvas)
         state = self._proprioception(request.joints, request.committed)
         shape = (request.candidates, self.card.timing.chunk_ticks, len(request.joints))
         noise = np.random.default_rng(request.seed).standard_normal(shape)
         numbers = [values.astype(np.float32) for values in (state, request.committed, noise)]
-        chunks, remaining_s, attention = self._engine(images, masks, *numbers)
-        by_camera = attention.reshape(len(cameras), -1, *attention.shape[1:]).max(axis=1)
-        return Plan(chunks, remaining_s.item(), dict(zip(cameras, by_camera, strict=True)))
+        chunks, remaining_s, *attention = self._engine(images, masks, *numbers)
+        by_camera = self._by_camera(attention[0], request) if attention else {}
+        return Plan(chunks, remaining_s.item(), by_camera)
 
     def warm_up(self, candidates: int) -> None:
         """Plan once from blank pictures. The first plan of each size takes several times longer."""
-        cameras, size = self.card.embodiment.cameras, self.card.image_size
-        images = dict.fromkeys(cameras, np.zeros((size, size, 3), np.uint8))
-        blank = dict.fromkeys(cameras, np.zeros((size, size), np.uint8))
+        cameras, shape = self.card.embodiment.cameras, self.card.canvas.shape
+        images = dict.fromkeys(cameras, np.zeros((*shape, 3), np.uint8))
+        blank = dict.fromkeys(cameras, np.zeros(shape, np.uint8))
         masks = dict.fromkeys(self.card.objects, blank)
         committed = np.tile(self._home, (self.card.timing.committed_ticks, 1))
         self.plan(PlanRequest("", 0.0, images, masks, self._home, committed, candidates, seed=0))
+
+    def _by_camera(self, attention: Pixels, request: PlanRequest) -> dict[str, Pixels]:
+        """Each view's map for all its objects, without the cells of the canvas's black."""
+        cameras, canvas = self.card.embodiment.cameras, self.card.canvas
+        maps = attention.reshape(len(cameras), -1, *attention.shape[1:]).max(axis=1)
+        cell = canvas.width / maps.shape[2]
+        parts = (np.ceil(np.divide(canvas.part_for(request.images[c]), cell)) for c in cameras)
+        return {
+            camera: whole[: int(rows), : int(columns)]
+            for camera, whole, (rows, columns) in zip(cameras, maps, parts, strict=True)
+        }
 
     def _check(self, request: PlanRequest) -> None:
         card, cameras = self.card, self.card.embodiment.cameras

@@ -9,10 +9,13 @@ from skillweave_policy.preset.augmentations import MaskAugmentations, PolicyAugm
 
 Channels = Annotated[int, Field(ge=8, le=4096, multiple_of=8)]
 ImageSize = Annotated[int, Field(ge=32, le=512, multiple_of=32)]
+Stride = Annotated[int, Field(ge=1, le=2)]
 Levels = Annotated[tuple[Channels, ...], Field(min_length=2, max_length=5)]
 
 
 class Architecture(Settings):
+    # With `vision: mask`, a crop of this size around each object takes the ResNet's place.
+    crop_size: Annotated[int, Field(ge=8, le=64, multiple_of=4)] | None = None
     resnet_stages: int = Field(ge=1, le=4)
     visual_features: Channels
     condition_features: Channels
@@ -24,6 +27,9 @@ class Architecture(Settings):
     hand_offsets: bool = False
     noise_levels: int = Field(default=100, ge=2, le=1000)
     dropout: float = Field(default=0.1, ge=0, lt=1)
+
+    def sees_crops(self, vision: str) -> bool:
+        return vision == "mask" and self.crop_size is not None
 
     def require_fit(self, chunk_ticks: int) -> None:
         """Raise the ValueError of a validator unless each level can halve the chunk."""
@@ -100,6 +106,8 @@ class Training(Settings):
     # Afterwards, cheap steps on the stored features of up to `frozen_samples` pictures.
     frozen_encoder: Budget | None = None
     frozen_samples: PositiveInt = 24000
+    # Instead of both, for a policy that sees crops. They are cut from as many pictures.
+    on_crops: Budget = Budget(steps=10_000, batch=128, learning_rate=2e-3)
     # Null keeps the steps as they are, whatever the number of frames.
     reference_frames: PositiveInt | None = 20_000
     # For each picture, since they cost less than it does.
@@ -119,6 +127,17 @@ class Training(Settings):
 
 class MaskPredictorPreset(Settings):
     channels: Levels
+    # Of its first layer. At 2 it costs a quarter, and still gives masks of the full size.
+    stride: Stride = 1
+    # Whether each colour is first divided by its mean over the picture.
+    balances_white: bool = False
+    training: Budget
+    augmentations: MaskAugmentations = MaskAugmentations()
+
+
+class AlignerPreset(Settings):
+    """For the network that tells how each camera has moved. Only for policies that see crops."""
+
     training: Budget
     augmentations: MaskAugmentations = MaskAugmentations()
 
@@ -138,6 +157,7 @@ class TimeLeftPreset(Settings):
 
 
 class Preset(Settings):
+    # Of a picture's longer side. Pictures keep their aspect.
     image_size: ImageSize
     model: Architecture
     timing: Timing
@@ -146,6 +166,7 @@ class Preset(Settings):
     training: Training
     time_left: TimeLeftPreset = TimeLeftPreset()
     mask_predictor: MaskPredictorPreset
+    aligner: AlignerPreset | None = None
 
     @model_validator(mode="after")
     def _chunk_fits_the_unet(self) -> Self:

@@ -32,13 +32,20 @@ class PaintOutside(Settings):
 
 
 class OtherRoom(Settings):
-    """This share of the pictures get blobs, other colours around the objects, and another light."""
+    """This share of the pictures get blobs, a new texture behind the objects, and another light."""
 
     share: Share = 0.5
-    blobs: int = Field(default=3, ge=0, le=20)
-    backdrop: Share = 0.3
-    tint: Share = 0.15
-    light: Share = 0.2
+    blobs: int = Field(default=1, ge=0, le=20)
+    tint: Share = 0.12
+    light: Share = 0.3
+
+
+class MoveCamera(Settings):
+    """The whole view shifts, in half-widths of the image, and turns and grows."""
+
+    shift: float = Field(default=0.07, ge=0, le=0.3)
+    turn: float = Field(default=0.05, ge=0, le=0.3)
+    zoom: float = Field(default=0.05, ge=0, le=0.2)
 
 
 class LoseMasks(Settings):
@@ -93,6 +100,21 @@ class SlideScene(Settings):
     metres: NonNegativeFloat = 0.03
 
 
+class MissObject(Settings):
+    """In this share of the samples the hand is beside its path, and the chunk comes back first.
+
+    `shift` is how far the nearest object then moves in the picture, in half-widths. From
+    `halting_metres` off, the demonstration goes on at half its pace. Needs kinematics, a wrist
+    camera and `vision: mask`.
+    """
+
+    share: Share = 0.6
+    shift: NonNegativeFloat = 0.1
+    most_metres: NonNegativeFloat = 0.04
+    halting_metres: PositiveFloat = 0.02
+    recovery_ticks: PositiveFloat = 10
+
+
 class PolicyAugmentations(Settings):
     """In the order applied. Null leaves one out."""
 
@@ -101,6 +123,7 @@ class PolicyAugmentations(Settings):
     paint_outside: PaintOutside | None = PaintOutside()
     shift: Shift | None = Shift()
     feature_noise: FeatureNoise | None = FeatureNoise()
+    miss_object: MissObject | None = None
     finger_lag: FingerLag | None = FingerLag()
     stray_commands: StrayCommands | None = StrayCommands()
     turn_arm: TurnArm | None = TurnArm()
@@ -110,6 +133,8 @@ class PolicyAugmentations(Settings):
 
 
 class MaskAugmentations(Settings):
+    """For the mask predictor and the aligner, and for the pictures from which crops are cut."""
+
     other_room: OtherRoom | None = OtherRoom()
     relight: Relight | None = Relight()
-    shift: Shift | None = Shift()
+    move_camera: MoveCamera | None = MoveCamera()

@@ -23,12 +23,13 @@ from skillweave_core.masks import EpisodeMasks, load_masks
 from skillweave_core.robot import Robot
 from skillweave_core.task import DEMONSTRATOR
 from skillweave_core.topic_map import find_topic_map
+from skillweave_policy.canvas import Canvas
 from skillweave_policy.inputs import optional_kinematics, stack_views, tool_features
 from skillweave_policy.preset import Timing, Trimming
 from skillweave_policy.training.episode_rows import episode_rows
 from skillweave_policy.training.inpainting import inpainted
 
-CACHE_VERSION = 7
+CACHE_VERSION = 8
 Layout = dict[str, tuple[str, list[int]]]  # each column's type and shape
 
 
@@ -49,8 +50,8 @@ class Pictures:
 class Dataset:
     """One row per frame, episode after episode."""
 
-    images: Pictures  # (n, views, size, size, 3)
-    masks: Pictures  # (n, objects, views, size, size)
+    images: Pictures  # (n, views, height, width, 3)
+    masks: Pictures  # (n, objects, views, height, width)
     joints: Floats  # (n, joints), measured
     # Without kinematics, these three are (n, 0).
     tool: Floats  # (n, 9)
@@ -73,7 +74,7 @@ class DatasetSource:
     subtask: str
     robot: Robot
     objects: list[str]
-    image_size: int
+    canvas: Canvas
     timing: Timing
     is_inpainted: bool = False
     trimming: Trimming = field(default_factory=Trimming)
@@ -84,13 +85,7 @@ class DatasetSource:
 
     @property
     def episodes(self) -> list[Path]:
-        episodes = self.folder.episodes(self.subtask)
-        if len(episodes) < 2:
-            raise SkillWeaveError(
-                f"{self.subtask} has {len(episodes)} episodes in {self.folder.root}, and training "
-                "needs at least 2. Run `skillweave collect`."
-            )
-        return episodes
+        return required_episodes(self.folder, self.subtask)
 
     def fingerprint(self) -> str:
         episodes = self.episodes
@@ -98,7 +93,7 @@ class DatasetSource:
         if missing := [path for path in masks if not path.exists()]:
             raise SkillWeaveError(f"{missing[0]} is missing. Run `skillweave label`.")
         robot = _what_training_reads(self.robot)
-        settings = CACHE_VERSION, robot, self.objects, self.image_size, self.timing, self.trimming
+        settings = CACHE_VERSION, robot, self.objects, self.canvas, self.timing, self.trimming
         maps = sorted({path for episode in episodes if (path := find_topic_map(episode))})
         bags = [f for bag in episodes for f in (*storage_files(bag), *bag.glob("metadata.yaml"))]
         content = content_digest(bags + masks + maps, self.folder.cache / ".digests")
@@ -155,18 +150,35 @@ class DatasetSource:
         }
 
     def _observation(self, frame: Frame, labels: EpisodeMasks | None) -> tuple[Any, ...]:
-        cameras, size = list(self.robot.cameras), self.image_size
-        masks = np.empty((len(self.objects), len(cameras), size, size), np.uint8)
+        cameras, canvas = list(self.robot.cameras), self.canvas
+        masks = np.empty((len(self.objects), len(cameras), *canvas.shape), np.uint8)
         for index, name in enumerate(self.objects if labels else []):
             views = {c: labels.at(c, frame.image_stamps[c], name) for c in cameras if labels}
-            masks[index] = stack_views(views, cameras, size)
+            masks[index] = stack_views(views, cameras, canvas)
         pictures = dict(frame.images)
         if labels and self.is_inpainted:
             for camera, stamp in frame.image_stamps.items():
                 person = labels.at(camera, stamp, DEMONSTRATOR)
-                pictures[camera] = inpainted(pictures[camera], person, size)
-        images = stack_views(pictures, cameras, size)
+                pictures[camera] = inpainted(pictures[camera], person, canvas)
+        images = stack_views(pictures, cameras, canvas)
         return frame.stamp, images, masks, frame.joints
+
+
+def required_episodes(folder: TaskFolder, subtask: str) -> list[Path]:
+    episodes = folder.episodes(subtask)
+    if len(episodes) < 2:
+        raise SkillWeaveError(
+            f"{subtask} has {len(episodes)} episodes in {folder.root}, and training "
+            "needs at least 2. Run `skillweave collect`."
+        )
+    return episodes
+
+
+def canvas_for(episode: Path, robot: Robot, size: int) -> Canvas:
+    """The one that holds this episode's pictures, whose longer side is then `size` at most."""
+    with open_bag(episode) as bag:
+        require_fit(opened := Episode(bag, robot))
+        return Canvas.around((image.shape for image in next(opened.frames()).images.values()), size)
 
 
 def _what_training_reads(robot: Robot) -> tuple[object, ...]:

@@ -4,15 +4,15 @@ import cv2
 import numpy as np
 
 from skillweave_core.arrays import Pixels
-from skillweave_core.frames import resized
+from skillweave_policy.canvas import Canvas
 
 RADIUS = 3  # pixels
 
 
-def inpainted(image: Pixels, person: Pixels, size: int) -> Pixels:
-    """A square of `size`, from an RGB image and the person's mask, each of any size."""
+def inpainted(image: Pixels, person: Pixels, canvas: Canvas) -> Pixels:
+    """As the canvas holds it, from an RGB image and the person's mask, each of any size."""
     # Before the last shrinking, so that no skin is blended into the pixels that are kept.
-    larger = 2 * size
-    hole = cv2.dilate(resized(person, larger), np.ones((3, 3), np.uint8))
-    filled = cv2.inpaint(resized(image, larger), hole, RADIUS, cv2.INPAINT_TELEA)
-    return resized(np.asarray(filled, np.uint8), size)
+    larger = Canvas(2 * canvas.height, 2 * canvas.width)
+    hole = cv2.dilate(larger.scaled(person), np.ones((3, 3), np.uint8))
+    filled = cv2.inpaint(larger.scaled(image), hole, RADIUS, cv2.INPAINT_TELEA)
+    return canvas.holding(np.asarray(filled, np.uint8))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -12,40 +11,28 @@ from skillweave_policy.cards import MaskPredictorCard
 from skillweave_policy.models.mask_unet import MaskNetwork
 from skillweave_policy.preset import Preset
 from skillweave_policy.storage import best_device
-from skillweave_policy.training import distributed
-from skillweave_policy.training.augmentation.pictures import in_another_room, relit, shifted
+from skillweave_policy.training.augmentation.pictures import disturbed
 from skillweave_policy.training.dataset import Dataset
 from skillweave_policy.training.fit import fit
+from skillweave_policy.training.samples import draw_from_each
 
 
 def train_mask_network(
     card: MaskPredictorCard, datasets: Sequence[Dataset], preset: Preset, work: Path, seed: int
 ) -> MaskNetwork:
-    """Sub-tasks count equally, so frames without a demonstrator are not outnumbered."""
     torch.manual_seed(seed)
     device, budget = best_device(), preset.mask_predictor.training
-    chosen = preset.mask_predictor.augmentations
     network = MaskNetwork(card).to(device)
 
     def view_loss(view: int) -> Tensor:
-        share = -(-distributed.share_of(budget.batch) // len(datasets))
-        drawn = [(data, torch.randint(len(data), (share,)).numpy()) for data in datasets]
-        images = np.concatenate([data.images[rows, view] for data, rows in drawn])
-        labels = np.concatenate([data.masks[rows, :, view] for data, rows in drawn])
-        masks = torch.from_numpy(labels).to(device) / 255
-        pictures = torch.from_numpy(images).to(device).float()
-        if chosen.other_room:
-            pictures = in_another_room(pictures, masks.sum(1).clamp(max=1), chosen.other_room)
-        if chosen.relight:
-            pictures = relit(pictures, chosen.relight)
-        if chosen.shift:
-            pictures, masks = shifted(pictures, masks, chosen.shift)
+        images, masks, _ = draw_from_each(datasets, view, budget.batch, device)
+        pictures, masks, _ = disturbed(images, masks, preset.mask_predictor.augmentations)
         return _segmentation_loss(network(view, pictures), masks)
 
     def batch_loss() -> Tensor:
         return torch.stack([view_loss(view) for view in range(len(network.views))]).mean()
 
-    fit(network, batch_loss, budget, preset.optimiser, work / "masks.pt", "train masks", seed)
+    fit(network.views, batch_loss, budget, preset.optimiser, work / "masks.pt", "train masks", seed)
     return network
 
 

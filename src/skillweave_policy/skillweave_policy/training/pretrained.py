@@ -1,6 +1,7 @@
 """ImageNet weights for the ResNet."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import huggingface_hub
@@ -19,9 +20,9 @@ REMEDY = (
 )
 
 
-def require_pretrained(preset: Preset) -> None:
-    """To fail before the long work."""
-    if preset.training.pretrained is not None:
+def require_pretrained(preset: Preset, visions: Iterable[str]) -> None:
+    """To fail before the long work, if a policy with one of these vision modes needs them."""
+    if preset.training.pretrained is not None and not all(map(preset.model.sees_crops, visions)):
         find_pretrained(preset.training.pretrained)
 
 

@@ -15,13 +15,24 @@ from skillweave_policy.monitors import FAR_FROM_END_S
 from skillweave_policy.preset import Preset, SpreadFloors
 from skillweave_policy.preset.augmentations import PolicyAugmentations
 from skillweave_policy.storage import best_device
+from skillweave_policy.training import distributed
+from skillweave_policy.training.augmentation.misses import Misses
 from skillweave_policy.training.augmentation.motion import (
     Motion,
     with_displaced_arm,
+    with_miss,
     with_stray_commands,
 )
-from skillweave_policy.training.augmentation.pictures import painted_outside, relit, shifted
+from skillweave_policy.training.augmentation.pictures import (
+    disturbed,
+    painted_outside,
+    planar,
+    relit,
+    shifted,
+)
 from skillweave_policy.training.dataset import Dataset, Pictures
+from skillweave_policy.training.fit import mixed_precision
+from skillweave_policy.training.parallax import Parallax, fit_parallax
 
 PICTURE_BATCH = 32
 
@@ -33,6 +44,7 @@ def applicable(
     holds = {
         "paint_outside": subtask.vision == "mask",
         "blind": subtask.vision == "mask",
+        "miss_object": subtask.vision == "mask" and robot.has_kinematics and robot.has_wrist_camera,
         "finger_lag": subtask.modality == "kinesthetic",
         "turn_arm": robot.has_kinematics,
         # To a fixed camera, a scene that has slid would look otherwise.
@@ -41,8 +53,26 @@ def applicable(
     return settings.model_copy(update={name: None for name, fits in holds.items() if not fits})
 
 
+def draw_from_each(
+    datasets: Sequence[Dataset], view: int, batch: int, device: torch.device
+) -> tuple[Tensor, Tensor, Tensor]:
+    """One view's images, the labelled masks of all objects, and the joints, in a random order.
+
+    Sub-tasks count equally, so frames without a demonstrator are not outnumbered.
+    """
+    share = -(-distributed.share_of(batch) // len(datasets))
+    drawn = [(data, torch.randint(len(data), (share,)).numpy()) for data in datasets]
+    parts = [(d.images[rows, view], d.masks[rows, :, view], d.joints[rows]) for d, rows in drawn]
+    order = torch.randperm(share * len(datasets))
+    images, masks, joints = (
+        torch.from_numpy(np.concatenate(column))[order].to(device)
+        for column in zip(*parts, strict=True)
+    )
+    return planar(images), masks / 255, joints
+
+
 class Samples:
-    """`rows` are (batch,) numbers of frames. Masks are (batch, views * objects, size, size)."""
+    """`rows` are (batch,) numbers of frames. Masks are (batch, views * objects, height, width)."""
 
     def __init__(
         self,
@@ -57,11 +87,14 @@ class Samples:
         self._data = data
         self._robot = robot
         self._predictor = predictor
+        self._other_days = preset.mask_predictor.augmentations
         self._committed_ticks = preset.timing.committed_ticks
         found = predictor.card.objects if predictor else []
         self._objects = [found.index(name) for name in subtask.masked_objects]
         self._is_arm = self._tensor(robot.per_joint(arm=1, hand=0))
         self._radian = self._tensor(robot.tolerances(arm=1, hand=1))
+        settings = self.augmentations.miss_object
+        self._misses = Misses(self._parallaxes(), settings, self.device) if settings else None
 
     def __len__(self) -> int:
         return len(self._data)
@@ -89,6 +122,22 @@ class Samples:
         given, true = (each.reshape(true.shape) for each in masks.unbind(1))
         return pictures.view(images.shape), given, true, geometry
 
+    def on_another_day(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Images that are changed as the mask predictor's were, its masks of them, and the joints.
+
+        So a policy learns with the errors that its masks will have.
+        """
+        images = self._column(self._data.images, rows)
+        labels = self._column(self._data.masks, rows).amax(1, keepdim=True) / 255
+        views = [
+            disturbed(planar(images[:, view]), labels[:, :, view], self._other_days)[0]
+            for view in range(images.shape[1])
+        ]
+        images = torch.stack([each.permute(0, 3, 1, 2) for each in views], 1).permute(0, 1, 3, 4, 2)
+        with mixed_precision(self.device):
+            masks = self._given_masks(images)
+        return images, masks, self._column(self._data.joints, rows)
+
     def predicted_geometry(self, rows: Tensor) -> Tensor:
         batches = (self._column(self._data.images, part) for part in rows.split(PICTURE_BATCH))
         return torch.cat([mask_geometry(self._given_masks(images)) for images in batches])
@@ -106,7 +155,14 @@ class Samples:
         tininess = noise.tiny_area / geometry[..., 1:2].square().clamp(min=noise.tiny_area)
         return geometry + (noise.large + noise.tiny * tininess) * torch.randn_like(geometry)
 
-    def motion(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def missed(self, rows: Tensor, geometry: Tensor) -> tuple[Tensor | None, Tensor]:
+        """Any steps by which the tool is off, and the masks' geometry as it is seen from there."""
+        if self._misses is None:
+            return None, geometry
+        with torch.autocast(self.device.type, enabled=False):
+            return self._misses.draw(rows, self._column(self._data.tool, rows), geometry)
+
+    def motion(self, rows: Tensor, miss: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
         """Proprioception, committed targets and the chunk to predict, with a rollout's errors."""
         data, chosen, lead = self._data, self.augmentations, self._committed_ticks
         joints, future = self._column(data.joints, rows), self._column(data.future, rows)
@@ -117,6 +173,9 @@ class Samples:
         motion = Motion(self._column(data.tool, rows), joints, future[:, :lead], future[:, lead:])
         # Millimetres are lost in bfloat16.
         with torch.autocast(self.device.type, enabled=False):
+            if chosen.miss_object and miss is not None:
+                jacobian = self._column(data.jacobian, rows)
+                motion = with_miss(motion, jacobian, miss, chosen.miss_object)
             if chosen.stray_commands:
                 motion = with_stray_commands(
                     motion, self._is_arm, self._radian, chosen.stray_commands
@@ -129,9 +188,13 @@ class Samples:
         parts = state_parts(motion.tool, motion.joints, motion.committed, self._is_arm)
         return torch.cat(parts, dim=1), motion.committed, motion.chunk
 
-    def share_left(self, rows: Tensor) -> Tensor:
-        """The time left, as a share of `FAR_FROM_END_S`."""
-        return (self._column(self._data.remaining_s, rows) / FAR_FROM_END_S).clamp(max=1)
+    def share_left(self, rows: Tensor, miss: Tensor | None = None) -> Tensor:
+        """The time left, as a share of `FAR_FROM_END_S`. It includes making up for the miss."""
+        seconds = self._column(self._data.remaining_s, rows)
+        if (settings := self.augmentations.miss_object) and miss is not None:
+            halvings = (1 + (2 * miss.norm(dim=1) / settings.halting_metres) ** 2).log()
+            seconds = seconds + halvings * settings.recovery_ticks * self._robot.period
+        return (seconds / FAR_FROM_END_S).clamp(max=1)
 
     def state_floors(self, floors: SpreadFloors) -> Tensor:
         """For each value of the proprioception."""
@@ -142,6 +205,18 @@ class Samples:
     def action_floors(self, floors: SpreadFloors, hand_offsets: bool) -> Tensor:
         hand = floors.hand_step if hand_offsets else floors.angle
         return self._tensor(self._robot.tolerances(floors.arm_step, hand))
+
+    def _parallaxes(self) -> dict[int, Parallax]:
+        """For each mask of a wrist camera."""
+        data, robot = self._data, self._robot
+        batches = torch.arange(len(data)).split(PICTURE_BATCH)
+        geometry = torch.cat([mask_geometry(self.true_masks(rows)) for rows in batches]).cpu()
+        cameras = [camera for camera in robot.cameras for _ in self._objects]
+        return {
+            mask: fit_parallax(geometry[:, mask].numpy(), data.tool, data.position, robot.rate_hz)
+            for mask, camera in enumerate(cameras)
+            if robot.is_on_wrist(camera)
+        }
 
     @torch.no_grad()
     def _given_masks(self, images: Tensor) -> Tensor:

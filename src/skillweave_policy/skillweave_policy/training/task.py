@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from skillweave_core.fitness import unknown_subtasks
 from skillweave_core.robot import Robot
 from skillweave_core.task import Subtask, Task
 from skillweave_core.task_data import TaskData
+from skillweave_policy.canvas import Canvas
 from skillweave_policy.cards import Embodiment, MaskPredictorCard, PolicyCard, TimeLeftCard
 from skillweave_policy.mask_moments import mask_locations
 from skillweave_policy.models.mask_unet import MaskNetwork
@@ -31,7 +33,8 @@ from skillweave_policy.preset import Preset
 from skillweave_policy.skills import RECORD_FILE, TIME_LEFT, Provenance, SkillRecord, load_skill
 from skillweave_policy.storage import best_device, load_weights, save_model, write_model
 from skillweave_policy.training import distributed
-from skillweave_policy.training.dataset import Dataset, DatasetSource
+from skillweave_policy.training.aligner import train_aligners
+from skillweave_policy.training.dataset import Dataset, DatasetSource, canvas_for, required_episodes
 from skillweave_policy.training.diffusion import PolicyTrainer
 from skillweave_policy.training.masks import train_mask_network
 from skillweave_policy.training.pretrained import require_pretrained
@@ -62,7 +65,7 @@ class TaskTrainer:
 
     def train(self, subtasks: Sequence[Subtask]) -> None:
         """The old skills stay in use until all the new ones are done."""
-        require_pretrained(self._preset)
+        require_pretrained(self._preset, (s.vision for s in subtasks if not s.has_own_policy))
         if distributed.is_leader():
             for warning in unknown_subtasks(TaskData(self._task, self._robot, self._folder)):
                 print(f"Warning: {warning}", file=sys.stderr)
@@ -118,6 +121,7 @@ class TaskTrainer:
             fingerprint=wanted,
             embodiment=Embodiment.of(self._robot),
             image_size=preset.image_size,
+            image_shape=self._canvas.shape,
             objects=subtask.masked_objects,
             width=preset.time_left.width,
         )
@@ -126,10 +130,12 @@ class TaskTrainer:
             vision=subtask.vision,
             model=preset.model,
             timing=preset.timing,
+            aligns_views=preset.model.sees_crops(subtask.vision) and preset.aligner is not None,
         )
         policy = None
         if not subtask.has_own_policy:
-            policy = PolicyTrainer(subtask.name, card, samples, preset).train(work, self._seed)
+            trainer = PolicyTrainer(subtask.name, card, samples, preset)
+            policy = trainer.train(work, self._seed, predictor.aligners if predictor else None)
         time_left = train_time_left(subtask.name, timer, samples, preset, work, self._seed)
         if distributed.is_leader():
             with staged(work / FINISHED) as draft:
@@ -165,13 +171,17 @@ class TaskTrainer:
         preset = self._preset
         with distributed.leader_first():
             contents = [source.fingerprint() for source in self._labelled_sources()]
-        ingredients = contents, preset.mask_predictor, preset.optimiser, self._seed
+        ingredients = contents, preset.mask_predictor, preset.aligner, preset.optimiser, self._seed
         return MaskPredictorCard(
             fingerprint=fingerprint([], ingredients),
             embodiment=Embodiment.of(self._robot),
             image_size=preset.image_size,
+            image_shape=self._canvas.shape,
             objects=self._task.objects,
             channels=preset.mask_predictor.channels,
+            stride=preset.mask_predictor.stride,
+            balances_white=preset.mask_predictor.balances_white,
+            aligns_views=preset.aligner is not None,
         )
 
     def _predictor(self, card: MaskPredictorCard) -> Path:
@@ -190,7 +200,12 @@ class TaskTrainer:
                     return folder
         with distributed.leader_first():
             datasets = [source.load() for source in self._labelled_sources()]
-        network = train_mask_network(card, datasets, self._preset, work, self._seed)
+        preset = self._preset
+        network = train_mask_network(card, datasets, preset, work, self._seed)
+        if preset.aligner is not None:
+            network.aligners = train_aligners(
+                card, self._robot, datasets, preset.aligner, preset.optimiser, work, self._seed
+            )
         if distributed.is_leader():
             save_model(work / FINISHED, card, network)
         distributed.wait_for_all()
@@ -233,13 +248,19 @@ class TaskTrainer:
             for s in self._trainable(self._task.subtasks)
         ]
 
+    @cached_property
+    def _canvas(self) -> Canvas:
+        """One for the whole task, since its sub-tasks share a mask predictor."""
+        first = required_episodes(self._folder, self._trainable(self._task.subtasks)[0].name)[0]
+        return canvas_for(first, self._robot, self._preset.image_size)
+
     def _source(self, subtask: Subtask) -> DatasetSource:
         return DatasetSource(
             self._folder,
             subtask.name,
             self._robot,
             self._task.objects if self._task.masked_objects else [],
-            self._preset.image_size,
+            self._canvas,
             self._preset.timing,
             is_inpainted=subtask.vision == "inpaint",
             trimming=self._preset.trimming,

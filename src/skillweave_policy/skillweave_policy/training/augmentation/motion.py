@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from skillweave_core.kinematics import IK_DAMPING
-from skillweave_policy.preset.augmentations import SlideScene, StrayCommands, TurnArm
+from skillweave_policy.preset.augmentations import MissObject, SlideScene, StrayCommands, TurnArm
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,20 @@ def with_displaced_arm(
         motion.joints + (turn + slide)[:, 0],
         motion.committed + turn + slide,
         motion.chunk + turn * (-_ticks(motion.chunk) / turning.recovery_ticks).exp() + slide,
+    )
+
+
+def with_miss(motion: Motion, jacobian: Tensor, steps: Tensor, settings: MissObject) -> Motion:
+    """The tool is off by `steps` (batch, 3). The chunk undoes that, and meanwhile holds back."""
+    arm = _least_motion(jacobian, functional.pad(steps, (0, 3))[..., None])[..., 0]
+    miss = functional.pad(arm, (0, motion.joints.shape[1] - arm.shape[1]))[:, None]
+    remaining = (-_ticks(motion.chunk) / settings.recovery_ticks).exp()
+    haste = 1 / (1 + (steps.norm(dim=1)[:, None, None] / settings.halting_metres) ** 2)
+    return Motion(
+        motion.tool + functional.pad(steps, (0, 6)),
+        motion.joints + miss[:, 0],
+        motion.committed + miss,
+        motion.committed[:, -1:].lerp(motion.chunk, haste) + miss * remaining,
     )
 
 
