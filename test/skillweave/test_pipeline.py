@@ -20,6 +20,7 @@ from skillweave_core.episode import read_frames
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import fingerprint
 from skillweave_core.masks import EpisodeMasks
+from skillweave_policy.canvas import Canvas
 from skillweave_policy.outcomes import Code, Outcome
 from skillweave_policy.preset import Budget, Optimiser
 from skillweave_policy.skills import SkillRecord
@@ -53,7 +54,7 @@ def copy(made, tmp_path):
 def source(project, subtask):
     preset = load_preset(str(TINY))
     return DatasetSource(
-        project.folder, subtask, project.robot, project.task.objects, 32, preset.timing
+        project.folder, subtask, project.robot, project.task.objects, Canvas(32, 32), preset.timing
     )
 
 
@@ -154,7 +155,8 @@ def test_a_comparison_measures_each_method_once_and_writes_its_tables(copy, monk
         visions = [SkillRecord.load(policies / s.name).vision for s in chain]
         measured.append((*visions, chain[0].steering.rule.use, conditions.changed_room))
         achieved = {s.name: vision == "mask" for s, vision in zip(chain, visions, strict=True)}
-        return [[Rollout(seed, True, achieved, Outcome(Code.TIME_LIMIT, ""), []) for seed in seeds]]
+        late = Outcome(Code.TIME_LIMIT, "")
+        return [[Rollout(seed, True, achieved, late, [], goal=seed < 7) for seed in seeds]]
 
     monkeypatch.setattr("skillweave.evaluation.comparison.measure", measure)
     project = replace(copy, task=copy.task.model_copy(update={"subtasks": copy.task.subtasks[:2]}))
@@ -163,9 +165,7 @@ def test_a_comparison_measures_each_method_once_and_writes_its_tables(copy, monk
     assert {("inpaint", "finish", True), ("raw", "mask_paper", "paper", False)} <= set(measured)
     tables = (copy.folder.comparison / "tables.md").read_text()
     assert "| unscrew, changed room | raw | 0% | 0% to 28% | unscrew: time limit (10) |" in tables
-    assert (
-        "| our policies | our steering, with objects | 100% | 72% to 100% | 100% | 0, 0 |" in tables
-    )
+    assert "with objects | 100% | 72% to 100% | 70% (40% to 89%) | 100% | 0, 0 |" in tables
     count = len(measured)
     next(copy.folder.comparison.glob("measured/*.json")).write_text('{"causes": {')
     comparison.run(2, sweep=True)

@@ -4,8 +4,9 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import skillweave
 import skillweave_core
@@ -26,6 +27,7 @@ from skillweave_core.task import Subtask
 from skillweave_policy.preset import Preset
 from skillweave_policy.training.pretrained import require_pretrained
 from skillweave_policy.training.task import TaskTrainer
+from skillweave_sim.scenes import scene_for
 
 DATA_SEED = 0  # for demonstrations and training, as in `pipeline`
 PACKAGES = skillweave, skillweave_core, skillweave_hw, skillweave_policy, skillweave_sim
@@ -54,10 +56,21 @@ SWEEP = {"candidates": (1, 4, 16, 64), "neighbours": (1, 5, 20)}
 
 
 class Measurement(Settings):
-    """By seed, the first failure, or nothing for a success; and the seeds that had a retry."""
+    """By seed, the first failure, or nothing for a success, and whether the task's last goal held.
+
+    `retried` are the seeds that had a retry.
+    """
 
     causes: dict[int, str]
+    goals: dict[int, bool]
     retried: list[int]
+
+    def updated(self, other: Self) -> Self:
+        changes = {"causes": self.causes | other.causes, "goals": self.goals | other.goals}
+        return self.model_copy(update=changes)
+
+
+USUAL = Conditions()
 
 
 @dataclass(frozen=True)
@@ -72,7 +85,7 @@ class Comparison:
         """Each model and each figure is kept as it is finished, and made again only if stale."""
         if bare := [subtask.name for subtask in self.project.task.subtasks if not subtask.objects]:
             raise SkillWeaveError(f"The mask modes need an object. Give {bare[0]} one.")
-        require_pretrained(self.preset)
+        require_pretrained(self.preset, ["raw"])
         collect(self.project, self.project.subtasks(None), demonstrations, DATA_SEED)
         variants = {name: self._variant(name) for name in ("mask", "mask_paper", "raw", "inpaint")}
         usual, own = self.project.folder.all_masks, variants["mask"].folder.all_masks
@@ -100,12 +113,16 @@ class Comparison:
         return replace(_with_subtasks(self.project, subtasks), folder=folder)
 
     def _vision(self, variants: dict[str, Project]) -> Iterator[Row]:
+        rooms = {"usual room": USUAL}
+        if scene_for(self.project.task).is_lab:
+            rooms["shaken"] = Conditions(shaken=True)
+        else:
+            rooms["changed room"] = Conditions(changed_room=True)
         for vision, variant in variants.items():
-            for subtask in variant.task.subtasks:
-                if subtask.modality == "kinesthetic":
-                    for room in ("usual room", "changed room"):
-                        found = self._measured(variant, [subtask], room == "changed room")
-                        yield Row(f"{subtask.name}, {room}", vision, found.causes)
+            guided = [s for s in variant.task.subtasks if s.modality == "kinesthetic"]
+            for subtask, (room, conditions) in product(guided, rooms.items()):
+                found = self._measured(variant, [subtask], conditions)
+                yield Row(f"{subtask.name}, {room}", vision, found.causes)
 
     def _chaining(self, variant: Project, whose: str, methods: dict[str, Method]) -> Iterator[Row]:
         setting, subtasks = f"{whose} policies", variant.task.subtasks
@@ -114,48 +131,48 @@ class Comparison:
         ]
         yield from alone
         rates = [row.rate for row in alone]
-        naive = self._chained(variant, PUBLISHED["naive chaining"])
+        naive = self._chained(variant, PUBLISHED["naive chaining"]).causes
         for name, method in methods.items():
-            row = Row(setting, name, self._chained(variant, method), naive=naive)
+            found = self._chained(variant, method)
+            row = Row(setting, name, found.causes, found.goals, naive)
             efficiency = composition_efficiency(row.rate, rates) if all(rates) else None
             yield replace(row, efficiency=efficiency)
 
     def _sweep(self, variant: Project) -> Iterator[Row]:
         for key, values in SWEEP.items():
             for value in values:
-                yield Row(key, str(value), self._chained(variant, ({key: value}, NO_RECOVERY)))
+                found = self._chained(variant, ({key: value}, NO_RECOVERY))
+                yield Row(key, str(value), found.causes, found.goals)
 
-    def _chained(self, variant: Project, method: Method) -> dict[int, str]:
+    def _chained(self, variant: Project, method: Method) -> Measurement:
         """Retries change nothing until there is trouble, so other seeds are rolled out once."""
         steering, recovery = method
         chain = _chain(variant, method)
         is_usual = [s.steering for s in chain] == [s.steering for s in variant.task.subtasks]
         if recovery in (RETRYING, NO_RECOVERY) or not is_usual:
-            return self._measured(variant, chain).causes
+            return self._measured(variant, chain)
         retrying = self._measured(variant, _chain(variant, (steering, RETRYING)))
-        return retrying.causes | self._measured(variant, chain, only=retrying.retried).causes
+        return retrying.updated(self._measured(variant, chain, only=retrying.retried))
 
     def _measured(
         self,
         variant: Project,
         chain: Sequence[Subtask],
-        changed_room: bool = False,
+        conditions: Conditions = USUAL,
         only: Sequence[int] | None = None,
     ) -> Measurement:
         models, seeds = self._trained(variant, chain), self.seeds if only is None else only
-        key = fingerprint(
-            models, chain, variant.robot, variant.task.scene, seeds, changed_room, CODE
-        )
+        key = fingerprint(models, chain, variant.robot, variant.task.scene, seeds, conditions, CODE)
         kept = self.project.folder.comparison / "measured" / f"{key}.json"
         if not seeds:
-            return Measurement(causes={}, retried=[])
+            return Measurement(causes={}, goals={}, retried=[])
         with suppress(OSError, ValueError):  # one that is missing or damaged is measured again
             return Measurement.model_validate_json(kept.read_bytes())
         project, policies = _with_subtasks(variant, chain), variant.folder.policies
-        names, conditions = [s.name for s in chain], Conditions(changed_room=changed_room)
-        (rollouts,) = measure(project, policies, [names], seeds, conditions)
+        (rollouts,) = measure(project, policies, [[s.name for s in chain]], seeds, conditions)
         found = Measurement(
             causes={r.seed: "" if r.succeeded else first_failure(r) for r in rollouts},
+            goals={r.seed: bool(r.goal) for r in rollouts},
             retried=[r.seed for r in rollouts if any(d.retry for d in r.decisions)],
         )
         with staged(kept) as draft:

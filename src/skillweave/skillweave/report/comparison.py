@@ -11,16 +11,30 @@ from skillweave.evaluation.results import commonest_first, interval
 from skillweave.project import Project
 from skillweave_policy.preset import Preset
 
-JSON_KEYS = "setting", "method", "rate", "interval", "efficiency", "against_naive", "failures"
+JSON_KEYS = (
+    "setting",
+    "method",
+    "rate",
+    "interval",
+    "goal",
+    "goal_interval",
+    "efficiency",
+    "against_naive",
+    "failures",
+)
 
 
 @dataclass(frozen=True)
 class Row:
-    """By seed, the first failure, or nothing for a success; `naive` is that of naive chaining."""
+    """By seed, the first failure, or nothing for a success; `naive` is that of naive chaining.
+
+    `goals` says by seed whether the task's last goal held. Only whole chains have it.
+    """
 
     setting: str
     method: str
     causes: dict[int, str]
+    goals: dict[int, bool] | None = None
     naive: dict[int, str] | None = None
     efficiency: float | None = None
 
@@ -31,6 +45,14 @@ class Row:
     @property
     def interval(self) -> list[float]:
         return interval([not cause for cause in self.causes.values()])
+
+    @property
+    def goal(self) -> float | None:
+        return sum(self.goals.values()) / len(self.goals) if self.goals else None
+
+    @property
+    def goal_interval(self) -> list[float] | None:
+        return interval(list(self.goals.values())) if self.goals else None
 
     @property
     def failures(self) -> dict[str, int]:
@@ -79,6 +101,12 @@ def _table(rows: list[Row]) -> list[str]:
         "Method": [row.method for row in rows],
         "Success": [f"{row.rate:.0%}" for row in rows],
         "95 % interval": ["{:.0%} to {:.0%}".format(*row.interval) for row in rows],
+        "Last goal holds": [
+            "{:.0%} ({:.0%} to {:.0%})".format(row.goal or 0, *bounds)
+            if (bounds := row.goal_interval)
+            else ""
+            for row in rows
+        ],
         "Composition efficiency": [
             "" if row.efficiency is None else f"{row.efficiency:.0%}" for row in rows
         ],
