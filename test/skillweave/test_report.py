@@ -56,9 +56,9 @@ def report(robot, tmp_path):
     pot[4:12, 4:12] = 255
     views = {"pot": pot, "cup": pot[::-1, ::-1].copy()}
     masks = {name: dict.fromkeys(robot.cameras, mask) for name, mask in views.items()}
-    images = dict.fromkeys(robot.cameras, np.zeros((32, 32, 3), np.uint8))
 
-    def write(decisions, achieved=NAMES, outcome=FINISHED, takeovers=()):
+    def write(decisions, achieved=NAMES, outcome=FINISHED, takeovers=(), shape=(32, 32)):
+        images = dict.fromkeys(robot.cameras, np.zeros((*shape, 3), np.uint8))
         frames = [
             Frame(
                 stamp=each.stamp,
@@ -102,6 +102,11 @@ def test_each_subtask_shows_its_own_objects_and_a_policy_needs_no_attention_or_s
     assert corners == [(0, None), (0, 1), (None, None)]
     assert heading(page) == "succeeded"
     assert "attention<" not in page and "<polyline" not in page and ">nan" not in page
+
+
+def test_pictures_keep_their_aspect(report):
+    page = report([*map(decision, STAMPS, NAMES)], shape=(360, 720))
+    assert pictures(page)[0].shape == (256, 1024, 3)
 
 
 def test_attention_is_shown_for_the_cameras_and_plans_that_have_it(report):

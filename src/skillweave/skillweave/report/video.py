@@ -10,13 +10,13 @@ import numpy as np
 
 from skillweave.report.mp4 import write_video
 from skillweave_core.arrays import Pixels
-from skillweave_core.drawing import outlined
-from skillweave_core.frames import Frame, resized
+from skillweave_core.drawing import outlined, size_for
+from skillweave_core.frames import Frame
 from skillweave_core.robot import Robot
 from skillweave_core.task import Task
 from skillweave_policy.outcomes import Decision
 
-TILE = 256
+TILE_HEIGHT = 256
 
 
 @dataclass(frozen=True)
@@ -48,22 +48,28 @@ def encode_video(
 
 def shrunk(frame: Frame) -> Frame:
     """The frame with no more pixels than the video shows."""
-    images = {c: resized(i, TILE) if len(i) > TILE else i for c, i in frame.images.items()}
+    images = {c: _resized(i, i) if len(i) > TILE_HEIGHT else i for c, i in frame.images.items()}
     return replace(frame, images=images)
 
 
 def _drawn(task: Task, tile: Tile, frame: Frame, decision: Decision) -> Pixels:
-    picture = _enlarged(frame.images[tile.camera])
+    image = frame.images[tile.camera]
+    picture = _resized(image, image)
     if not tile.shows_attention:
         own = task.subtask(decision.subtask).objects
         found = {name: frame.masks[name][tile.camera] for name in own if name in frame.masks}
-        return outlined(picture, [found.get(name) for name in task.objects], (TILE, TILE))
+        return outlined(
+            picture, [found.get(name) for name in task.objects], size_for(image, TILE_HEIGHT)
+        )
     if tile.camera not in decision.attention:
         return picture
-    heat = cv2.applyColorMap(_enlarged(decision.attention[tile.camera]), cv2.COLORMAP_INFERNO)
+    heat = cv2.applyColorMap(_resized(decision.attention[tile.camera], image), cv2.COLORMAP_INFERNO)
     heat = cv2.cvtColor(heat, cv2.COLOR_BGR2RGB)
     return np.asarray(cv2.addWeighted(picture, 0.55, heat, 0.6, 0), np.uint8)
 
 
-def _enlarged(picture: Pixels) -> Pixels:
-    return np.asarray(cv2.resize(picture, (TILE, TILE), interpolation=cv2.INTER_CUBIC), np.uint8)
+def _resized(picture: Pixels, image: Pixels) -> Pixels:
+    """To the size of this camera image's tile."""
+    smoothing = cv2.INTER_AREA if len(picture) > TILE_HEIGHT else cv2.INTER_CUBIC
+    size = size_for(image, TILE_HEIGHT)
+    return np.asarray(cv2.resize(picture, size, interpolation=smoothing), np.uint8)
