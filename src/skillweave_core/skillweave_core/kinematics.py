@@ -42,7 +42,8 @@ def least_motion(
     """
     if bounds is None:
         gram = jacobian @ jacobian.T + IK_DAMPING * np.eye(len(change))
-        return preferred + jacobian.T @ np.linalg.solve(gram, change - jacobian @ preferred)
+        rest = np.linalg.solve(gram, change - jacobian @ preferred)
+        return np.asarray(preferred + jacobian.T @ rest)
     from scipy.optimize import lsq_linear  # slow to import, and most nodes never get here
 
     (lowest, highest), weight = bounds, np.sqrt(IK_DAMPING)
@@ -128,7 +129,7 @@ class Kinematics:
             error = np.concatenate([goal.position - pose.position, pose.rotation @ turn])
             homeward = IK_HOMEWARD_GAIN * (self._arm_home - joints[self._arm])
             step = least_motion(self.jacobian(joints), error, homeward)
-            joints[self._arm] += step / max(1.0, (np.abs(step) / self._max_step).max())
+            joints[self._arm] += step / (np.abs(step) / self._max_step).max(initial=1)
             joints = np.clip(joints, *self._ranges)
         return joints
 

@@ -60,7 +60,7 @@ class GroupReadings:
     def _first_step(self, path: JointTargets, is_odd: NDArray[np.bool_], advice: str) -> str:
         if not is_odd.any():
             return ""
-        step, joint = np.argwhere(is_odd)[0]
+        step, joint = np.argwhere(is_odd)[0].tolist()
         before, after = path.positions[step : step + 2, joint]
         time = path.times[step + 1] - self.states.times[0]
         return (

@@ -326,4 +326,4 @@ class Robot(Settings):
         """As `per_joint`, for sizes in radians. Prismatic joints get their like in metres."""
         is_prismatic = [joint.type == "prismatic" for joint in self.joints]
         metres = np.clip(np.ptp(self.ranges, axis=0) / 2, 1e-3, METRES_PER_RADIAN)
-        return self.per_joint(arm, hand) * np.where(is_prismatic, metres, 1)
+        return np.asarray(self.per_joint(arm, hand) * np.where(is_prismatic, metres, 1))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar, get_args
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -47,9 +47,6 @@ class Settings(BaseModel):
         return settings
 
 
-SettingsT = TypeVar("SettingsT", bound=Settings)
-
-
 class _WithoutDates(SafeConstructor):
     """No setting is a date, so what looks like one stays text."""
 
@@ -57,7 +54,7 @@ class _WithoutDates(SafeConstructor):
 _WithoutDates.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 
 
-def load_yaml(path: Path, schema: type[SettingsT]) -> SettingsT:
+def load_yaml[SettingsT: Settings](path: Path, schema: type[SettingsT]) -> SettingsT:
     """Read a YAML 1.2 file, in which `1e-4` is a number and a repeated key is an error."""
     parser = YAML(typ="safe", pure=True)
     parser.Constructor, parser.max_depth = _WithoutDates, MAX_NESTING
@@ -76,7 +73,9 @@ def load_yaml(path: Path, schema: type[SettingsT]) -> SettingsT:
     return validate(content, schema, source=path)
 
 
-def validate(content: Any, schema: type[SettingsT], source: Path | str) -> SettingsT:
+def validate[SettingsT: Settings](
+    content: Any, schema: type[SettingsT], source: Path | str
+) -> SettingsT:
     """Check parsed content, and name the file and each key that is wrong."""
     try:
         return schema.model_validate(content)

@@ -11,7 +11,6 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from functools import partial
 from types import ModuleType
-from typing import TypeVar
 
 import cv2
 from threadpoolctl import threadpool_limits
@@ -20,11 +19,9 @@ from tqdm import tqdm
 from skillweave_core.errors import SkillWeaveError
 
 MAX_WORKERS = 8
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 
-def in_parallel(
+def in_parallel[Job, Result](
     work: Callable[[Job], Result], jobs: Sequence[Job], title: str, inline: int = 0
 ) -> list[Result]:
     """Results in the jobs' order. `work` must be picklable.

@@ -81,7 +81,7 @@ class Limiter:
         """
         if self._kinematics is None:
             return False, 0.0
-        periods = np.arange(max(1, np.ceil((np.abs(velocity) / self._max_change).max())))
+        periods = np.arange(np.ceil((np.abs(velocity) / self._max_change).max(initial=1)))
         speeds = np.maximum(np.abs(velocity) - periods[:, None] * self._max_change, 0)
         steps = np.vstack([np.zeros_like(velocity), np.sign(velocity) * speeds * self._period])
         path = self.position + steps.cumsum(axis=0)

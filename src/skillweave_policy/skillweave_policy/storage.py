@@ -1,7 +1,6 @@
 """Saving and loading models: a JSON card and safetensors weights, so loading runs no code."""
 
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from safetensors import SafetensorError
@@ -11,8 +10,6 @@ from torch import nn
 from skillweave_core.files import staged
 from skillweave_policy.cards import CARD_FILE, WEIGHTS_FILE, Card, damaged_weights, weights_digest
 from skillweave_policy.devices import uses_cuda
-
-Network = TypeVar("Network", bound=nn.Module)
 
 
 def best_device() -> torch.device:
@@ -45,7 +42,7 @@ def write_model(folder: Path, card: Card, network: nn.Module) -> None:
     (folder / CARD_FILE).write_text(card.model_dump_json() + "\n", encoding="utf-8")
 
 
-def load_weights(folder: Path, network: Network) -> Network:
+def load_weights[Network: nn.Module](folder: Path, network: Network) -> Network:
     """Fill the network, and make it ready for inference."""
     try:
         network.load_state_dict(load_file(folder / WEIGHTS_FILE))

@@ -17,7 +17,7 @@ from platformdirs import user_cache_path
 from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.errors import SkillWeaveError
 
-VERSION = "0.4.4"  # the newest for Python 3.11
+VERSION = "0.4.4"
 CHECKOUT, SIDE = (Path(__file__) / "../../../../..").resolve(), "benchmarks/lerobot_side.py"
 OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "WANDB_MODE": "disabled"}
 

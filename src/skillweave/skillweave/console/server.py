@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -31,7 +31,6 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
-Body = TypeVar("Body", bound=Settings)
 
 
 class Live(Protocol):
@@ -144,7 +143,7 @@ async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(HEADERS)
 
 
-async def _body(request: web.Request, schema: type[Body]) -> Body:
+async def _body[Body: Settings](request: web.Request, schema: type[Body]) -> Body:
     try:
         return validate(await request.json(), schema, source="the request")
     except (ValueError, RecursionError) as error:

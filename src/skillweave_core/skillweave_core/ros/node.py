@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import rclpy
 from rclpy.clock import Clock, ClockType
@@ -37,7 +37,6 @@ from skillweave_core.ros.sensors import MATCH_EVERY_S, SensorSubscription
 from skillweave_core.settings import load_yaml
 from skillweave_core.task import load_task_file
 
-T = TypeVar("T")
 WAKE_UP_S = 0.1
 START_UP_S, REPLY_S = 180.0, 10.0
 
@@ -69,7 +68,7 @@ class TaskNode(Node):
         self.task = load_task_file(Path(self.setting("task_file", str)))
         self.robot = load_yaml(Path(self.setting("robot_file", str)), Robot)
 
-    def setting(self, name: str, kind: Callable[[Any], T]) -> T:
+    def setting[T](self, name: str, kind: Callable[[Any], T]) -> T:
         value = self.declare_parameter(name, Parameter.Type.from_parameter_value(kind(0))).value
         if value is None:
             raise SkillWeaveError(f"A parameter is missing. Add: --ros-args -p {name}:=VALUE")

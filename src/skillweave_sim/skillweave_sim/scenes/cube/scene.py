@@ -81,7 +81,7 @@ class CubeScene(Scene):
     def update(self) -> None:
         height = float(self._cube.qpos[2])
         self._lifted |= height > LIFTED_HEIGHT
-        self._dropped |= self._lifted and height < RESTING_HEIGHT
+        self._dropped |= self._lifted and bool(height < RESTING_HEIGHT)
         if self._last_attitude is None and not self.rests_in_hand:
             return
         attitude = self._attitude_in_palm()

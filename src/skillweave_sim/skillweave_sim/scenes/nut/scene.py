@@ -67,7 +67,7 @@ class NutScene(Scene):
             return self._start_holding(rng)
         self._screw_on(turns=rng.uniform(*self.spread.turns_to_free))
         if subtask == "reach":
-            point = rng.uniform((0.34, -0.1, 0.2), (0.46, 0.08, 0.27))
+            point: Floats = rng.uniform((0.34, -0.1, 0.2), (0.46, 0.08, 0.27))
             fingers = np.array(self.robot.hand.home) + rng.normal(0, 0.06, len(poses.OPEN))
         else:
             aside, (lowest, highest) = self.spread.offset, self.spread.hover
