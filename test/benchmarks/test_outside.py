@@ -107,7 +107,7 @@ def swing(path, speed):
     start["qpos"][-1], start["qvel"][-2] = 1.6, speed
     actions = np.zeros((40, 28))
     actions[:, 0] = -1
-    path.write_bytes(pickle.dumps([{"init_state_dict": start, "actions": actions}]))
+    path.write_bytes(pickle.dumps([{"init_state_dict": start, "actions": actions}], protocol=4))
     return import_module("outside.door.recordings").read_recordings(path)[0]
 
 
