@@ -1,11 +1,13 @@
 """The Python API, its examples, and parts that come from outside the package."""
 
 import copy
+import gc
 import os
 import re
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import gymnasium
@@ -197,3 +199,13 @@ def test_bad_calls_get_a_remedy():
     ):
         with pytest.raises(api.SkillWeaveError, match=remedy):
             call()
+
+
+def test_an_environment_that_is_dropped_unclosed_leaves_the_others_pictures_alone(project):
+    with closing(api.make_env(project)) as env:
+        dropped = api.make_env(project)
+        env.reset(seed=0)
+        before = env.render()
+        del dropped
+        gc.collect()
+        np.testing.assert_array_equal(env.render(), before)

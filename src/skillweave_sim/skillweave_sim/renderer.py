@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import os
+import weakref
 from typing import Any
 
 import mujoco
@@ -31,11 +32,9 @@ class Renderer:
         self._options = mujoco.MjvOption()
         self._camera = mujoco.MjvCamera()
         self._camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
-
-    def close(self) -> None:
-        self._gl.make_current()
-        self._context.free()
-        self._gl.free()
+        # Left to the garbage collector, MuJoCo would free the shapes of whichever is current.
+        self.close = weakref.finalize(self, _free, self._gl, self._context)
+        self.close.atexit = False
 
     def compose(self, camera: int, options: mujoco.MjvOption | None = None) -> None:
         """Fill `scene` with the shapes, as this camera of the model sees them."""
@@ -60,6 +59,12 @@ class Renderer:
     def reload_texture(self, name: str) -> None:
         self._gl.make_current()
         mujoco.mjr_uploadTexture(self._model, self._context, self._model.texture(name).id)
+
+
+def _free(gl: Any, context: mujoco.MjrContext) -> None:
+    with gl.as_current():
+        context.free()
+    gl.free()
 
 
 def _open_gl(size: int) -> Any:
