@@ -66,7 +66,7 @@ def unscrew(scene: NutLabScene, person: Person) -> Iterator[Floats]:
 def _take_hold(scene: NutLabScene, person: Person, wound: Floats) -> Iterator[Floats]:
     """Pinch the nut with the fingers wound back, and again if the hand is seen to be beside it."""
     rng = person.rng
-    miss = rng.choice((-1, 1)) * rng.uniform(*MISS) * person.chance(MISS_CHANCE)
+    miss: float = rng.choice((-1, 1)) * rng.uniform(*MISS) * person.chance(MISS_CHANCE)
     while True:
         aim = scene.nut + rng.normal((0, miss, 0), 0.0015)
         yield from person.move(0.4, upright(aim), wound)
