@@ -34,7 +34,6 @@ class Renderer:
         self._camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
         # Left to the garbage collector, MuJoCo would free the shapes of whichever is current.
         self.close = weakref.finalize(self, _free, self._gl, self._context)
-        self.close.atexit = False
 
     def compose(self, camera: int, options: mujoco.MjvOption | None = None) -> None:
         """Fill `scene` with the shapes, as this camera of the model sees them."""
