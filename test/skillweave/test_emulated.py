@@ -155,10 +155,9 @@ def test_the_emulators_and_the_sdk_stay_on_loopback(client):
     assert addresses and all(address.startswith("127.") for address in addresses)
 
 
-def test_a_source_killed_in_mid_chunk_holds_the_robot(client):
-    """This one comes last, as it leaves no sequencer."""
+def test_a_source_killed_in_mid_chunk_holds_the_robot(client, nodes):
     begin(client, "unscrew")
     client.start_unscrewing()
-    client.processes["sequencer"].kill()
-    assert "command source fell silent" in client.cause_of_stop()
-    assert_stays_stopped(client)
+    with Saboteur(client, nodes).killed("sequencer"):
+        assert "command source fell silent" in client.cause_of_stop()
+        assert_stays_stopped(client)
