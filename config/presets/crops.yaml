@@ -4,12 +4,16 @@ image_size: 128
 
 model:
   crop_size: 16
-  unet_channels: [32, 64]
+  recalls_hidden: true
+  hand_offsets: true
 
 training:
-  on_crops: {steps: 6000, batch: 128, learning_rate: 2e-3}
+  on_crops: {steps: 12000, batch: 128, learning_rate: 2e-3}
   frozen_samples: 16000
-  augmentations: {miss_object: {}}
+  augmentations:
+    miss_object: {}
+    miss_fingers: {}
+    geometry_noise: {tiny: 0.01}
 
 time_left: {samples: 4000}
 

@@ -2,6 +2,7 @@
 image_size: 32
 model:
   crop_size: 8
+  recalls_hidden: true
   resnet_stages: 1
   visual_features: 8
   condition_features: 32
@@ -17,7 +18,7 @@ training:
   on_crops: {steps: 20, batch: 8, learning_rate: 1e-3}
   frozen_samples: 64
   statistics_samples: 64
-  augmentations: {miss_object: {}}
+  augmentations: {miss_object: {}, miss_fingers: {}}
 time_left:
   samples: 64
   training: {steps: 10, batch: 8, learning_rate: 1e-3}

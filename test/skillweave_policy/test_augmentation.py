@@ -6,8 +6,18 @@ from hypothesis import strategies as st
 
 from skillweave_core.kinematics import Kinematics
 from skillweave_policy.inputs import tool_features
-from skillweave_policy.preset.augmentations import PolicyAugmentations, Shift, SlideScene, TurnArm
-from skillweave_policy.training.augmentation.motion import Motion, with_displaced_arm
+from skillweave_policy.preset.augmentations import (
+    MissFingers,
+    PolicyAugmentations,
+    Shift,
+    SlideScene,
+    TurnArm,
+)
+from skillweave_policy.training.augmentation.motion import (
+    Motion,
+    with_displaced_arm,
+    with_missing_fingers,
+)
 from skillweave_policy.training.augmentation.pictures import painted_outside, shifted
 from skillweave_policy.training.samples import applicable
 
@@ -50,6 +60,18 @@ def test_a_turned_arm_keeps_its_fingertips_and_turns_back(robot):
     assert turn.std() == pytest.approx(0.03 * (4 / 7) ** 0.5, rel=0.15)  # 3 of 7 ways are barred
     assert travel.std() < 0.001
     np.testing.assert_allclose(moved.chunk[:, -1], np.tile(robot.home, (400, 1)), atol=0.001)
+
+
+def test_fingers_that_miss_stand_beside_their_path_and_come_back():
+    torch.manual_seed(0)
+    still = Motion(*(torch.zeros(4000, *shape) for shape in [(9,), (2,), (4, 2), (60, 2)]))
+    off = with_missing_fingers(still, torch.tensor([0, 0.4]), MissFingers(share=0.25, size=0.5))
+    missed = off.joints[off.joints[:, 1] != 0]
+    assert len(missed) == pytest.approx(1000, rel=0.1)
+    np.testing.assert_allclose(missed.std(0), [0, 0.2], atol=0.02)
+    assert (off.committed == off.joints[:, None]).all()
+    assert off.chunk[:, 0].abs().sum() > 0.8 * missed.abs().sum()
+    assert off.chunk[:, -1].abs().max() < 1e-3
 
 
 def test_a_slide_goes_over_the_table_by_its_size_and_is_kept(robot):

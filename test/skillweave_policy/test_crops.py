@@ -72,7 +72,10 @@ def look(robot):
         model=preset.model,
         timing=preset.timing,
     )
-    return lambda images, masks: CropEncoder(card).look(images, masks, torch.zeros(1, 23))
+    encoder, joints = CropEncoder(card), torch.zeros(1, 23)
+    return lambda images, masks, first=None: encoder.look(
+        images, masks, masks if first is None else first, joints
+    )
 
 
 def two_coloured_bar(row, column):
@@ -100,3 +103,13 @@ def test_a_crop_shows_the_object_alone_wherever_it_is_and_in_any_light(look):
 def test_an_empty_mask_shows_nothing(look):
     images, masks = two_coloured_bar(8, 12)
     assert not any(part.any() for part in look(images, 0 * masks))
+
+
+def test_a_hidden_object_is_where_it_first_was_and_a_visible_one_where_it_is(look):
+    _, first = two_coloured_bar(8, 12)
+    images, masks = two_coloured_bar(60, 80)
+    masks[:, 0, :, 84:] = 0  # a sixth of it is left in one view
+    crops, geometry = look(images, masks, first)
+    torch.testing.assert_close(geometry[:, 0, :6], mask_geometry(first)[:, 0])
+    torch.testing.assert_close(geometry[:, 1, :6], mask_geometry(masks)[:, 1])
+    torch.testing.assert_close(crops, look(images, masks)[0])

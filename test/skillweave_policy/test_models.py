@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bundled import nut_agent, nut_env
+from skillweave.evaluation.rollout import roll_out
 from skillweave.project import load_preset
 from skillweave_core.frames import resized
 from skillweave_policy.cards import PolicyCard
@@ -131,6 +132,8 @@ def test_the_engine_cuts_crops_as_torch_does(skills, asked, monkeypatch, tmp_pat
     monkeypatch.setattr("skillweave_policy.policies.diffusion.open_engines", eager_engines)
     eager = DiffusionPolicy(replace(skill, folder=tmp_path)).plan(asked)
     np.testing.assert_allclose(fast.plan(asked).chunks, eager.chunks, atol=1e-4)
+    unseen = replace(asked, masks={"nut": {c: 0 * mask for c, mask in asked.masks["nut"].items()}})
+    assert np.isfinite(fast.plan(unseen).chunks).all()
     moved = {camera: np.roll(mask, 9, axis=1) for camera, mask in asked.masks["nut"].items()}
     elsewhere = fast.plan(replace(asked, masks={"nut": moved}))
     assert np.abs(elsewhere.chunks - eager.chunks).max() > 1e-3 and not elsewhere.attention
@@ -164,6 +167,18 @@ def test_candidates_differ_but_all_join_the_committed_targets(policies, asked):
     np.testing.assert_array_equal(chunks, policies["unscrew"].plan(asked).chunks)
     assert chunks[:, -1].std(axis=0).max() > 0.005
     assert np.abs(chunks[:, 0, :7] - asked.committed[-1, :7]).max() < 0.02
+
+
+def test_each_request_has_the_masks_with_which_its_own_skill_began(monkeypatch):
+    requests, plan = [], DiffusionPolicy.plan
+    monkeypatch.setattr(DiffusionPolicy, "plan", lambda p, r: requests.append(r) or plan(p, r))
+    roll_out(nut_env(), nut_agent(), ["unscrew", "place"], seed=0)
+    for subtask, name in (("unscrew", "nut"), ("place", "container")):
+        first, *_, last = (request for request in requests if request.subtask == subtask)
+        began, now, recalled = (
+            m[name]["wrist"] for m in (first.masks, last.masks, last.first_masks)
+        )
+        assert (recalled == began).all() and (recalled != now).any()
 
 
 def test_an_empty_mask_still_gives_a_modest_plan(policies, asked):

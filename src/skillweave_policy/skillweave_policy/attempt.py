@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from skillweave_core.arrays import Floats
+from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.frames import Frame
 from skillweave_core.motion import MotionDetector, idle_motion
 from skillweave_policy.monitors.motion import STALL_SPAN
@@ -20,6 +20,8 @@ class Attempt:
 
     def __init__(self, skill: Skill, now: float) -> None:
         self.elapsed_s = 0.0
+        self.first_masks: dict[str, dict[str, Pixels]] = {}
+        self._objects = skill.record.objects
         self._settings = skill.subtask.steering
         self._is_watched = skill.subtask.recovery.enabled
         self._observed_at = now
@@ -50,6 +52,7 @@ class Attempt:
         """Take the frame of each plan."""
         self.elapsed_s += speed * (frame.stamp - self._observed_at)
         self._observed_at = frame.stamp
+        self.first_masks = self.first_masks or {name: frame.masks[name] for name in self._objects}
         if self._detector.has_moved(frame.joints) or not self._trail:
             self._trail.append(frame.commands)
 

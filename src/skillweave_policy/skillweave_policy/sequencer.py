@@ -108,6 +108,7 @@ class Sequencer:
             committed=due[1:],
             candidates=link.hand_off.candidates if self._attempt.is_terminal else 1,
             seed=int(self._seeds.integers(2**31)),
+            first_masks=self._attempt.first_masks,
         )
 
     def accept(self, plan: Plan, now: float) -> Decision | None:

@@ -14,6 +14,8 @@ from skillweave_policy.models.vision import mask_geometry
 
 REACH = 2.4  # a crop's half-width, in spreads of its mask; a disc's edge lies at 2
 LEAST_REACH_PIXELS = 3
+# Of a mask's first area: where its object begins to count as hidden, and where it wholly does.
+PARTLY_HIDDEN, HIDDEN = 0.5, 0.25
 PATCH, PATCH_FEATURES = 4, 16
 
 
@@ -24,6 +26,7 @@ class CropEncoder(nn.Module):
         super().__init__()
         assert card.model.crop_size is not None
         self.size = card.model.crop_size
+        self.recalls_hidden = card.model.recalls_hidden
         self.aligners = Aligners(card) if card.aligns_views else None
         self.patches = nn.Linear(4 * PATCH**2, PATCH_FEATURES)
         cells = (self.size // PATCH) ** 2
@@ -32,17 +35,21 @@ class CropEncoder(nn.Module):
             for _ in range(card.mask_count)
         )
 
-    def look(self, images: Tensor, masks: Tensor, joints: Tensor) -> tuple[Tensor, Tensor]:
+    def look(
+        self, images: Tensor, masks: Tensor, first_masks: Tensor, joints: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """Crops (batch, masks, 4, size, size), of colour and mask, and geometry (batch, masks, 12).
 
         `images` are (batch, views, height, width, 3) from 0 to 255, and `masks` are
-        (batch, views * objects, height, width) from 0 to 1.
+        (batch, views * objects, height, width) from 0 to 1. So are the skill's `first_masks`.
         """
         geometry, views = mask_geometry(masks), images.shape[1]
         inside = masks.unflatten(1, (views, -1))[:, :, :, None]
         colours = white_balanced(images).permute(0, 1, 4, 2, 3)[:, :, None]
         layers = torch.cat([inside * colours, inside], dim=3).flatten(1, 2)
         crops = _cropped(layers, geometry, self.size)
+        if self.recalls_hidden:
+            geometry = _recalled(geometry, mask_geometry(first_masks))
         if self.aligners is not None:
             by_view = geometry.unflatten(1, (views, -1))
             geometry = corrected_geometry(by_view, self.aligners(images, joints)).flatten(1, 2)
@@ -54,6 +61,12 @@ class CropEncoder(nn.Module):
         cells = self.patches(patches.permute(0, 1, 3, 5, 2, 4, 6).flatten(4))
         cells = functional.silu(cells).flatten(2)
         return torch.cat([own(cells[:, n]) for n, own in enumerate(self.objects)], dim=1).float()
+
+
+def _recalled(geometry: Tensor, first: Tensor) -> Tensor:
+    """A finger or a demonstrator hides an object just when its place matters most."""
+    share = (geometry[..., 1:2] / first[..., 1:2].clamp(min=1e-3)).square()
+    return geometry.lerp(first, ((PARTLY_HIDDEN - share) / (PARTLY_HIDDEN - HIDDEN)).clamp(0, 1))
 
 
 def _cropped(layers: Tensor, geometry: Tensor, size: int) -> Tensor:

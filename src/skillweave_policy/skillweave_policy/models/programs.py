@@ -27,12 +27,15 @@ class Observer(nn.Module):
     def forward(self, images: Tensor, masks: Tensor, state: Tensor) -> tuple[Tensor, ...]:
         """The condition, the sampler's schedule, the seconds left and any attention of each mask.
 
-        `images` (views, height, width, 3) and `masks` (views * objects, height, width) are bytes,
-        and so is the attention.
+        `images` (views, height, width, 3) and `masks` (2, views * objects, height, width) are
+        bytes, and so is the attention. The masks are the present ones, and then the skill's first.
         """
-        network, images, masks = self.network, images[None].float(), masks[None].float() / 255
+        network, images = self.network, images[None].float()
+        masks, first_masks = (masks.float() / 255).chunk(2)
         if isinstance(network.encoder, CropEncoder):
-            crops, geometry = network.encoder.look(images, masks, state[None, self._joints])
+            crops, geometry = network.encoder.look(
+                images, masks, first_masks, state[None, self._joints]
+            )
             visual, attention = network.encoder(crops), []
         else:
             (visual, logs), geometry = network.encoder(images, masks), mask_geometry(masks)
@@ -89,7 +92,7 @@ def example_inputs(card: Card, program: nn.Module) -> tuple[Tensor, ...]:
     if isinstance(program, Denoiser):
         noisy = torch.zeros(2, timing.chunk_ticks, joints)
         return noisy, torch.zeros(3), torch.zeros(1, card.model.condition_features), committed
-    masks = torch.zeros(card.mask_count, *shape, dtype=torch.uint8)
+    masks = torch.zeros(2, card.mask_count, *shape, dtype=torch.uint8)
     return images, masks, torch.zeros(robot.state_features)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from skillweave_msgs.msg import ActionChunks, SteeringState
 from skillweave_msgs.srv import PlanChunks
 
-from skillweave_core.arrays import Floats
+from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.messages import Message, joint_positions, seconds
 from skillweave_core.robot import Robot
@@ -21,7 +21,8 @@ def request_message(request: PlanRequest, skill: Skill) -> Message:
     return PlanChunks.Request(
         header=LIVE_MESSAGES.header(stamp),
         images=views_message(stamp, request.images),
-        masks=[mask for views in request.masks.values() for mask in views_message(stamp, views)],
+        masks=_masks_message(stamp, request.masks),
+        first_masks=_masks_message(stamp, request.first_masks),
         joints=LIVE_MESSAGES.joint_state(stamp, robot.joint_names, request.joints),
         committed=_chunks_message(request.committed[None], robot),
         candidates=request.candidates,
@@ -31,7 +32,7 @@ def request_message(request: PlanRequest, skill: Skill) -> Message:
 
 
 def request_from(message: Message, skill: Skill) -> PlanRequest:
-    robot, views = skill.robot, len(skill.robot.cameras)
+    robot = skill.robot
     if message.fingerprint not in ("", skill.record.fingerprint):
         raise SkillWeaveError(
             f"The {skill.name} server holds another policy than the sequencer. Start both again, "
@@ -44,10 +45,8 @@ def request_from(message: Message, skill: Skill) -> PlanRequest:
         subtask=skill.name,
         stamp=seconds(message.header.stamp),
         images=views_from(message.images, "rgb8"),
-        masks={
-            name: views_from(message.masks[n * views : (n + 1) * views], "mono8")
-            for n, name in enumerate(skill.record.objects)
-        },
+        masks=_masks_from(message.masks, skill),
+        first_masks=_masks_from(message.first_masks, skill) if message.first_masks else {},
         joints=joints,
         committed=_chunks_from(message.committed, robot)[0],
         candidates=message.candidates,
@@ -84,6 +83,18 @@ def decision_from(message: Message) -> Decision:
     fields["candidate_scores"] = np.array(message.candidate_scores)
     fields["attention"] = views_from(message.attention, "mono8")
     return Decision(**fields)
+
+
+def _masks_message(stamp: float, masks: dict[str, dict[str, Pixels]]) -> list[Message]:
+    return [mask for views in masks.values() for mask in views_message(stamp, views)]
+
+
+def _masks_from(messages: list[Message], skill: Skill) -> dict[str, dict[str, Pixels]]:
+    views = len(skill.robot.cameras)
+    return {
+        name: views_from(messages[n * views : (n + 1) * views], "mono8")
+        for n, name in enumerate(skill.record.objects)
+    }
 
 
 def _chunks_message(chunks: Floats, robot: Robot) -> Message:

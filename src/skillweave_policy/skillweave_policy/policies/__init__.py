@@ -16,6 +16,7 @@ class PlanRequest:
 
     `images` are RGB by camera, and `masks` from 0 to 255 by object and then camera. `joints` are
     measured. `candidates` is how many chunks the hand-off would like to choose from.
+    `first_masks` are those with which this try at the skill began, if they are known.
     """
 
     subtask: str
@@ -26,6 +27,7 @@ class PlanRequest:
     committed: Floats
     candidates: int
     seed: int
+    first_masks: dict[str, dict[str, Pixels]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

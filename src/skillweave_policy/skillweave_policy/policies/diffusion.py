@@ -27,7 +27,8 @@ class DiffusionPolicy:
         self._check(request)
         cameras, canvas = self.card.embodiment.cameras, self.card.canvas
         images = stack_views(request.images, cameras, canvas)
-        masks = stack_masks(request.masks, self.card.objects, cameras, canvas)
+        both = request.masks, request.first_masks or request.masks
+        masks = np.stack([stack_masks(each, self.card.objects, cameras, canvas) for each in both])
         state = self._proprioception(request.joints, request.committed)
         shape = (request.candidates, self.card.timing.chunk_ticks, len(request.joints))
         noise = np.random.default_rng(request.seed).standard_normal(shape)
@@ -58,7 +59,8 @@ class DiffusionPolicy:
 
     def _check(self, request: PlanRequest) -> None:
         card, cameras = self.card, self.card.embodiment.cameras
-        views = [request.images, *(request.masks.get(name, {}) for name in card.objects)]
+        both = request.masks, request.first_masks or request.masks
+        views = [request.images, *(each.get(name, {}) for each in both for name in card.objects)]
         if any(camera not in view for view in views for camera in cameras):
             raise SkillWeaveError(
                 f"Give an image, and a mask of each of {card.objects}, for each of {cameras}."

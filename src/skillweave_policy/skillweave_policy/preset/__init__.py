@@ -16,6 +16,8 @@ Levels = Annotated[tuple[Channels, ...], Field(min_length=2, max_length=5)]
 class Architecture(Settings):
     # With `vision: mask`, a crop of this size around each object takes the ResNet's place.
     crop_size: Annotated[int, Field(ge=8, le=64, multiple_of=4)] | None = None
+    # With crops, whether a hidden object is taken to be where it was when the skill began.
+    recalls_hidden: bool = False
     resnet_stages: int = Field(ge=1, le=4)
     visual_features: Channels
     condition_features: Channels

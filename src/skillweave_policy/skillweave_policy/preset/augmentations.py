@@ -115,6 +115,17 @@ class MissObject(Settings):
     recovery_ticks: PositiveFloat = 10
 
 
+class MissFingers(Settings):
+    """In this share of the samples the fingers are beside their path, and the chunk comes back.
+
+    `size` is a share of each joint's own spread over the demonstrations.
+    """
+
+    share: Share = 0.7
+    size: NonNegativeFloat = 0.5
+    recovery_ticks: PositiveFloat = 6
+
+
 class PolicyAugmentations(Settings):
     """In the order applied. Null leaves one out."""
 
@@ -124,6 +135,7 @@ class PolicyAugmentations(Settings):
     shift: Shift | None = Shift()
     feature_noise: FeatureNoise | None = FeatureNoise()
     miss_object: MissObject | None = None
+    miss_fingers: MissFingers | None = None
     finger_lag: FingerLag | None = FingerLag()
     stray_commands: StrayCommands | None = StrayCommands()
     turn_arm: TurnArm | None = TurnArm()

@@ -21,6 +21,7 @@ from skillweave_policy.training.augmentation.motion import (
     Motion,
     with_displaced_arm,
     with_miss,
+    with_missing_fingers,
     with_stray_commands,
 )
 from skillweave_policy.training.augmentation.pictures import (
@@ -93,6 +94,7 @@ class Samples:
         self._objects = [found.index(name) for name in subtask.masked_objects]
         self._is_arm = self._tensor(robot.per_joint(arm=1, hand=0))
         self._radian = self._tensor(robot.tolerances(arm=1, hand=1))
+        self._finger_spread = (1 - self._is_arm) * self._tensor(data.future[:, 0].std(axis=0))
         settings = self.augmentations.miss_object
         self._misses = Misses(self._parallaxes(), settings, self.device) if settings else None
 
@@ -122,21 +124,26 @@ class Samples:
         given, true = (each.reshape(true.shape) for each in masks.unbind(1))
         return pictures.view(images.shape), given, true, geometry
 
-    def on_another_day(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Images that are changed as the mask predictor's were, its masks of them, and the joints.
+    def on_another_day(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Changed images, their predicted masks, each episode's first masks, and the joints.
 
-        So a policy learns with the errors that its masks will have.
+        The changes are those of the mask predictor's training. So a policy learns with the errors
+        that its masks will have.
         """
         images = self._column(self._data.images, rows)
         labels = self._column(self._data.masks, rows).amax(1, keepdim=True) / 255
-        views = [
-            disturbed(planar(images[:, view]), labels[:, :, view], self._other_days)[0]
-            for view in range(images.shape[1])
-        ]
-        images = torch.stack([each.permute(0, 3, 1, 2) for each in views], 1).permute(0, 1, 3, 4, 2)
+        starts = rows - torch.from_numpy(self._data.position[rows.numpy()])
+        first = self.true_masks(starts).unflatten(1, (images.shape[1], -1))
+        views, moved = [], []
+        for view in range(images.shape[1]):
+            masks = torch.cat([labels[:, :, view], first[:, view]], dim=1)
+            pictures, masks, _ = disturbed(planar(images[:, view]), masks, self._other_days)
+            views.append(pictures.permute(0, 3, 1, 2))
+            moved.append(masks[:, 1:])
+        images = torch.stack(views, 1).permute(0, 1, 3, 4, 2)
         with mixed_precision(self.device):
             masks = self._given_masks(images)
-        return images, masks, self._column(self._data.joints, rows)
+        return images, masks, torch.cat(moved, dim=1), self._column(self._data.joints, rows)
 
     def predicted_geometry(self, rows: Tensor) -> Tensor:
         batches = (self._column(self._data.images, part) for part in rows.split(PICTURE_BATCH))
@@ -176,6 +183,8 @@ class Samples:
             if chosen.miss_object and miss is not None:
                 jacobian = self._column(data.jacobian, rows)
                 motion = with_miss(motion, jacobian, miss, chosen.miss_object)
+            if chosen.miss_fingers:
+                motion = with_missing_fingers(motion, self._finger_spread, chosen.miss_fingers)
             if chosen.stray_commands:
                 motion = with_stray_commands(
                     motion, self._is_arm, self._radian, chosen.stray_commands

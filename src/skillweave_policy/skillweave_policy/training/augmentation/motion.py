@@ -11,7 +11,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from skillweave_core.kinematics import IK_DAMPING
-from skillweave_policy.preset.augmentations import MissObject, SlideScene, StrayCommands, TurnArm
+from skillweave_policy.preset.augmentations import (
+    MissFingers,
+    MissObject,
+    SlideScene,
+    StrayCommands,
+    TurnArm,
+)
 
 
 @dataclass(frozen=True)
@@ -90,6 +96,22 @@ def with_miss(motion: Motion, jacobian: Tensor, steps: Tensor, settings: MissObj
         motion.joints + miss[:, 0],
         motion.committed + miss,
         motion.committed[:, -1:].lerp(motion.chunk, haste) + miss * remaining,
+    )
+
+
+def with_missing_fingers(motion: Motion, spread: Tensor, settings: MissFingers) -> Motion:
+    """Where the fingers are then no longer tells where they are bound, so the policy has to look.
+
+    `spread` (joints,) is zero for the arm.
+    """
+    is_off = torch.rand_like(motion.joints[:, :1]) < settings.share
+    miss = (is_off * settings.size * spread * torch.randn_like(motion.joints))[:, None]
+    remaining = (-_ticks(motion.chunk) / settings.recovery_ticks).exp()
+    return Motion(
+        motion.tool,
+        motion.joints + miss[:, 0],
+        motion.committed + miss,
+        motion.chunk + miss * remaining,
     )
 
 
