@@ -5,7 +5,7 @@ image_size: 128
 model:
   crop_size: 16
   recalls_hidden: true
-  hand_offsets: true
+kinesthetic_hand_offsets: true
 
 training:
   on_crops: {steps: 12000, batch: 128, learning_rate: 2e-3}

@@ -10,6 +10,7 @@ model:
   unet_blocks: 1
   unet_kernel: 3
   sampling_steps: 2
+kinesthetic_hand_offsets: true
 timing: {committed_ticks: 4, chunk_ticks: 8, replan_ticks: 6}
 training:
   pretrained: null

@@ -21,6 +21,7 @@ from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import fingerprint
 from skillweave_core.masks import EpisodeMasks
 from skillweave_policy.canvas import Canvas
+from skillweave_policy.cards import PolicyCard
 from skillweave_policy.outcomes import Code, Outcome
 from skillweave_policy.preset import Budget, Optimiser
 from skillweave_policy.skills import SkillRecord
@@ -63,6 +64,11 @@ def test_untrained_policies_are_reported_as_failing(made):
     assert result["end_to_end"] == result["composition_efficiency"] == 0
     assert list(result["subtasks"]) == ["reach", "unscrew", "place"]
     assert result["subtasks"]["unscrew"] == 0
+
+
+def test_only_guided_fingers_are_predicted_as_offsets(copy):
+    cards = (PolicyCard.load(copy.folder.policies / n, copy.robot) for n in ("unscrew", "place"))
+    assert [card.model.hand_offsets for card in cards] == [True, False]
 
 
 def test_episodes_run_at_30_hz_with_masks_that_fit_their_images(copy):

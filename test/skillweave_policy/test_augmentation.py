@@ -88,3 +88,9 @@ def test_only_a_robot_with_a_wrist_camera_gets_the_slide(robot, task):
     fixed = {"front": "/front", "side": "/side"}
     assert slide() and slide(cameras=fixed, wrist_cameras=("side",))
     assert not slide(cameras=fixed) and not slide(wrist_cameras=()) and not slide(base_link="")
+
+
+def test_only_guided_fingers_are_moved_beside_their_path(robot, task):
+    chosen = PolicyAugmentations(miss_fingers=MissFingers())
+    moved = [s.name for s in task.subtasks if applicable(chosen, s, robot).miss_fingers]
+    assert moved == ["unscrew"]

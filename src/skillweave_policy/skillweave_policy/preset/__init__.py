@@ -162,6 +162,8 @@ class Preset(Settings):
     # Of a picture's longer side. Pictures keep their aspect.
     image_size: ImageSize
     model: Architecture
+    # Sets `model.hand_offsets` for kinesthetic sub-tasks, where the fingers do the fine work.
+    kinesthetic_hand_offsets: bool = False
     timing: Timing
     trimming: Trimming = Trimming()
     optimiser: Optimiser = Optimiser()
@@ -169,6 +171,11 @@ class Preset(Settings):
     time_left: TimeLeftPreset = TimeLeftPreset()
     mask_predictor: MaskPredictorPreset
     aligner: AlignerPreset | None = None
+
+    def model_for(self, modality: str) -> Architecture:
+        if modality == "kinesthetic" and self.kinesthetic_hand_offsets:
+            return self.model.model_copy(update={"hand_offsets": True})
+        return self.model
 
     @model_validator(mode="after")
     def _chunk_fits_the_unet(self) -> Self:

@@ -118,7 +118,7 @@ class MissObject(Settings):
 class MissFingers(Settings):
     """In this share of the samples the fingers are beside their path, and the chunk comes back.
 
-    `size` is a share of each joint's own spread over the demonstrations.
+    `size` is a share of each joint's own spread over the demonstrations. Only if kinesthetic.
     """
 
     share: Share = 0.7

@@ -46,6 +46,7 @@ def applicable(
         "paint_outside": subtask.vision == "mask",
         "blind": subtask.vision == "mask",
         "miss_object": subtask.vision == "mask" and robot.has_kinematics and robot.has_wrist_camera,
+        "miss_fingers": subtask.modality == "kinesthetic",
         "finger_lag": subtask.modality == "kinesthetic",
         "turn_arm": robot.has_kinematics,
         # To a fixed camera, a scene that has slid would look otherwise.

@@ -94,7 +94,12 @@ class TaskTrainer:
         ingredients = (
             (content, masks and masks.fingerprint, self._seed, self._robot.has_wrist_camera),
             (subtask.modality, subtask.masked_objects, subtask.vision, subtask.has_own_policy),
-            (preset.model, preset.training, preset.time_left, preset.optimiser),
+            (
+                preset.model_for(subtask.modality),
+                preset.training,
+                preset.time_left,
+                preset.optimiser,
+            ),
         )
         wanted = fingerprint([], ingredients)
         if not self._force and self._holds(self._folder.policies / subtask.name, subtask, wanted):
@@ -128,7 +133,7 @@ class TaskTrainer:
         card = PolicyCard(
             **timer.model_dump(exclude={"width"}),
             vision=subtask.vision,
-            model=preset.model,
+            model=preset.model_for(subtask.modality),
             timing=preset.timing,
             aligns_views=preset.model.sees_crops(subtask.vision) and preset.aligner is not None,
         )
