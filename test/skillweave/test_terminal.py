@@ -30,7 +30,8 @@ console = socket.create_server(("127.0.0.1", 0))
 settings = {{"teleop": {teleop!r}, "port": console.getsockname()[1]}}
 try:
     with forwarding_keys([NodeSpec("twin", ""), NodeSpec("console", "", settings)]):
-        time.sleep(100)
+        for _ in range(1000):  # as the supervisor waits: another thread may get the signal
+            time.sleep(0.1)
 except KeyboardInterrupt:
     console.close()
 """
@@ -108,7 +109,9 @@ def test_escape_and_ctrl_z_stop_the_robot_whatever_the_console_does(shell):
 
     job = shell.job
     shell.type("du" * 20 + "\x03")
+    deadline = time.monotonic() + 60
     while job.is_running() and job.status() != psutil.STATUS_ZOMBIE:
+        assert time.monotonic() < deadline
         shell.type("du")
         time.sleep(0.01)
     shell.type("\x15echo status $?.\n")
