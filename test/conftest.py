@@ -42,6 +42,14 @@ def pytest_runtest_call():
         return (yield)
 
 
+@pytest.fixture(autouse=True)
+def _keeps_its_priority():
+    """All later tests, and whatever they start, would inherit a change."""
+    policy = os.sched_getscheduler(0)
+    yield
+    assert os.sched_getscheduler(0) == policy, "A library changed this thread's scheduling."
+
+
 @pytest.fixture(scope="session")
 def project(tmp_path_factory):
     return Project.open("nut", tmp_path_factory.mktemp("data"))

@@ -14,6 +14,7 @@ from playwright.sync_api import expect
 
 from skillweave_core.bags import bag_notes
 from skillweave_core.episode import read_frames
+from stalls import WATCHDOGS
 
 pytestmark = pytest.mark.realtime
 
@@ -22,7 +23,10 @@ pytestmark = pytest.mark.realtime
 def result(skillweave, tmp_path_factory):
     data = tmp_path_factory.mktemp("run") / 'it\'s "my" data: #1 é'
     arguments = ("--bundled", "--episodes", 2, "--json", "--data", data)
-    return json.loads(skillweave("run", "nut", *arguments).stdout)
+    result = json.loads(skillweave("run", "nut", *arguments).stdout)
+    # Here, while the stall is known, and not in whichever test looks at that rollout.
+    assert not any(WATCHDOGS.search(rollout["message"]) for rollout in result["rollouts"])
+    return result
 
 
 def test_the_task_is_done_on_the_graph(result):

@@ -38,7 +38,10 @@ def vectors(project, episode):
 
 
 @pytest.mark.parametrize("version", ["v2.1", "v3.0"])
-@pytest.mark.parametrize("pictures", ["av1", "h264", "image"])
+# AV1's encoder takes real-time priority while it works, and so must not run beside a graph.
+@pytest.mark.parametrize(
+    "pictures", [pytest.param("av1", marks=pytest.mark.realtime), "h264", "image"]
+)
 def test_each_row_keeps_its_picture_and_its_joints(tmp_path, version, pictures):
     project, _ = imported(write_set(tmp_path / "set", version, pictures))
     robot, (subtask,) = project.robot, project.task.subtasks

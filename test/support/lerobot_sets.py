@@ -4,6 +4,7 @@ A picture's red tells its episode, and its green its frame.
 """
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import av
 import cv2
@@ -105,13 +106,18 @@ def _pictures(episodes):
 
 def _write_video(path, episodes, pictures):
     if pictures in CODECS:
-        with av.open(_made(path), "w") as container:
-            codec, options = CODECS[pictures]
-            stream = container.add_stream(codec, FPS, options | {"g": "5", "crf": "15"})
-            stream.width = stream.height = 64
-            for picture in _pictures(episodes):
-                container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
-            container.mux(stream.encode())
+        # For root, SVT-AV1 makes its caller a real-time thread for good, which starves any graph.
+        with ThreadPoolExecutor() as disposable:
+            disposable.submit(_encode, _made(path), episodes, *CODECS[pictures]).result()
+
+
+def _encode(path, episodes, codec, options):
+    with av.open(path, "w") as container:
+        stream = container.add_stream(codec, FPS, options | {"g": "5", "crf": "15"})
+        stream.codec_context.width = stream.codec_context.height = 64
+        for picture in _pictures(episodes):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
+        container.mux(stream.encode())
 
 
 def _made(path):

@@ -16,10 +16,11 @@ def write_video(file: BinaryIO, pictures: Iterable[tuple[float, Pixels]]) -> Non
     first = None
     with av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("libx264", options={"crf": "24", "preset": "veryfast"})
-        stream.codec_context.time_base = MILLISECOND
+        codec = stream.codec_context
+        codec.time_base = MILLISECOND
         for stamp, pixels in pictures:
             if first is None:
-                first, (stream.height, stream.width) = stamp, pixels.shape[:2]
+                first, (codec.height, codec.width) = stamp, pixels.shape[:2]
             picture = av.VideoFrame.from_ndarray(pixels, format="rgb24")
             picture.pts, picture.time_base = round(1000 * (stamp - first)), MILLISECOND
             container.mux(stream.encode(picture))

@@ -101,7 +101,7 @@ def _export_episode(robot: Robot, root: Path, job: tuple[int, Path]) -> _Exporte
                     file = stack.enter_context(path.open("wb"))
                     container = stack.enter_context(av.open(file, "w", "mp4"))
                     stream = container.add_stream("libx264", round(robot.rate_hz), VIDEO_OPTIONS)
-                    stream.height, stream.width = image.shape[:2]
+                    stream.codec_context.height, stream.codec_context.width = image.shape[:2]
                     streams[key], shapes[key] = stream, image.shape
                 picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="rgb24")
                 streams[key].container.mux(streams[key].encode(picture))
