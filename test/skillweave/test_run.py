@@ -23,7 +23,9 @@ pytestmark = pytest.mark.realtime
 def result(skillweave, tmp_path_factory):
     data = tmp_path_factory.mktemp("run") / 'it\'s "my" data: #1 é'
     arguments = ("--bundled", "--episodes", 2, "--json", "--data", data)
-    result = json.loads(skillweave("run", "nut", *arguments).stdout)
+    ran = skillweave("run", "nut", *arguments)
+    assert "leaked" not in ran.stderr
+    result = json.loads(ran.stdout)
     # Here, while the stall is known, and not in whichever test looks at that rollout.
     assert not any(WATCHDOGS.search(rollout["message"]) for rollout in result["rollouts"])
     return result

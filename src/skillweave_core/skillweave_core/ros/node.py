@@ -182,3 +182,4 @@ def run_node(make_node: Callable[[], TaskNode]) -> None:
             node.close()
             node.destroy_node()
         rclpy.shutdown()
+        gc.unfreeze()  # or Triton, which the twin loads, would list its objects as leaks
