@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 import torch
 from lerobot.configs.types import FeatureType, PolicyFeature
-from lerobot.datasets.factory import IMAGENET_STATS, resolve_delta_timestamps
+from lerobot.datasets.factory import resolve_delta_timestamps
 from lerobot.datasets.lerobot_dataset import LeRobotDataset, LeRobotDatasetMetadata
 from lerobot.datasets.sampler import EpisodeAwareSampler
 from lerobot.policies.diffusion.configuration_diffusion import DiffusionConfig
 from lerobot.policies.diffusion.modeling_diffusion import DiffusionPolicy
 from lerobot.policies.factory import make_policy, make_pre_post_processors
+from lerobot.utils.constants import IMAGENET_STATS
 from safetensors.torch import load_file
 from torch.utils.data import DataLoader
 from torch.utils.flop_counter import FlopCounterMode

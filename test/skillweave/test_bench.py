@@ -24,7 +24,7 @@ def test_a_commands_memory_is_its_own():
 
 def test_an_environment_without_lerobot_is_named(skillweave, tmp_path):
     arguments = ("--only", "plans", "--lerobot", "false", "--data", tmp_path)
-    assert "lerobot==0.4.4" in skillweave("bench", *arguments, succeeds=False).stderr
+    assert "diffusion]==0.7.1" in skillweave("bench", *arguments, succeeds=False).stderr
     assert not list(tmp_path.iterdir())
 
 

@@ -17,7 +17,8 @@ from platformdirs import user_cache_path
 from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.errors import SkillWeaveError
 
-VERSION = "0.4.4"
+VERSION = "0.7.1"
+REQUIREMENT = f"lerobot[dataset,diffusion]=={VERSION}"
 CHECKOUT, SIDE = (Path(__file__) / "../../../../..").resolve(), "benchmarks/lerobot_side.py"
 OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "WANDB_MODE": "disabled"}
 
@@ -77,7 +78,7 @@ class Peer:
         except (EOFError, BrokenPipeError) as error:
             raise SkillWeaveError(
                 "LeRobot's process ended with the message above. Give --lerobot the Python of an "
-                f"environment that has lerobot=={VERSION}."
+                f"environment that has {REQUIREMENT}."
             ) from error
 
 
@@ -112,7 +113,7 @@ def _installed() -> Path:
     if not (folder / "complete").exists():
         print(f"Downloading LeRobot {VERSION} (8 GB) into {folder}, once...", file=sys.stderr)
         venv.create(folder, with_pip=True)
-        install = [str(python), "-I", "-m", "pip", "install", "--quiet", f"lerobot=={VERSION}"]
+        install = [str(python), "-I", "-m", "pip", "install", "--quiet", REQUIREMENT]
         if subprocess.run(install, stdout=2).returncode:
             raise SkillWeaveError("LeRobot did not install. Install it, and give --lerobot PYTHON.")
         (folder / "complete").touch()

@@ -35,6 +35,11 @@ SMALL_LEROBOT = {
     "down_dims": CHANNELS,
     "noise_scheduler_type": "DDIM",
     "num_inference_steps": STEPS,
+    # As in the Diffusion Policy paper. LeRobot's defaults are more work: 64 ticks, a ResNet a view.
+    "horizon": 16,
+    "n_action_steps": 8,
+    "use_separate_rgb_encoder_per_camera": False,
+    "pretrained_backbone_weights": None,  # for training, it is given the weights that ours get
 }
 # Our U-Net has no deeper middle, so it takes three blocks a level to do no less arithmetic.
 MATCHED = Architecture(

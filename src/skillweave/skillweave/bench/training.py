@@ -26,7 +26,6 @@ ALLOWANCE, BATCH, SEEDS = 4, 32, range(300_000, 300_100)
 SETTINGS = SMALL_LEROBOT | {
     "resize_shape": (96, 96),
     "crop_ratio": 0.875,
-    "use_group_norm": False,
     "optimizer_lr": 5e-4,
 }
 
