@@ -1,5 +1,7 @@
 """The bundled nut skills in the twin, when the robot is slow, frozen or badly placed."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from bundled import SUBTASKS, nut_agent, nut_env
 from skillweave import Code, Frame, Moment
 from skillweave.evaluation.rollout import roll_out
 from skillweave_policy.monitors.motion import Following
+from skillweave_policy.monitors.sight import LostObject
 
 
 def start(subtask, scene=None, seed=0, speed=1.0):
@@ -85,6 +88,18 @@ def test_a_robot_that_freezes_in_its_terminal_phase_has_not_finished(subtask):
         agent.act(observation)
     assert agent.outcome.code in (Code.STALLED, Code.CANNOT_FOLLOW)
     assert not any(decision.ended for decision in agent.decisions)
+
+
+@pytest.mark.parametrize(
+    ("seen", "lost"), [({"kettle"}, None), ({"button"}, "kettle"), (set(), "button")]
+)
+def test_what_the_demonstrations_hid_too_is_lost_only_with_all_else(robot, seen, lost):
+    skill, objects = nut_agent().skill, ["button", "kettle"]
+    record = skill.record.model_copy(update={"objects": objects, "often_hidden": ["button"]})
+    masks = {name: {"wrist": np.full((8, 8), 255 * (name in seen), np.uint8)} for name in objects}
+    moment = Moment(Frame(0, {}, robot.home, robot.home, masks), 10, robot.home, None, 0)
+    trouble = LostObject(replace(skill, record=record)).check_progress(moment, is_terminal=False)
+    assert trouble is None if lost is None else f"seen the {lost}" in trouble.message
 
 
 def test_covered_cameras_end_the_task():

@@ -60,6 +60,8 @@ class SkillRecord(Settings):
     start_states: list[list[float]]
     # By object, its `mask_locations` at each of those starts.
     start_views: dict[str, list[list[float | None]]] = Field(default_factory=dict)
+    # Objects that no camera saw for a good part of the demonstrations.
+    often_hidden: list[str] = Field(default_factory=list)
     provenance: Provenance | None = None
 
     @model_validator(mode="after")

@@ -1,7 +1,10 @@
 """Is the skill going wrong, going by its masks?"""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from skillweave_core.arrays import Pixels
 from skillweave_policy.mask_moments import mask_locations
 from skillweave_policy.monitors import Moment, Monitor
 from skillweave_policy.outcomes import Code, Outcome
@@ -9,7 +12,10 @@ from skillweave_policy.skills import Skill
 
 
 class LostObject(Monitor):
-    """No camera has seen one of its objects for a while."""
+    """No camera has seen one of its objects for a while.
+
+    One that the demonstrations hid too, as a thumb hides a button, is missed only with all others.
+    """
 
     def __init__(self, skill: Skill) -> None:
         self._skill = skill
@@ -19,12 +25,16 @@ class LostObject(Monitor):
         self._seen_at = dict.fromkeys(self._skill.record.objects, 0.0)
 
     def check_progress(self, moment: Moment, is_terminal: bool) -> Outcome | None:
-        limit = self._skill.subtask.recovery.lost_s
+        limit, record = self._skill.subtask.recovery.lost_s, self._skill.record
+        seen = {name for name in self._seen_at if _is_in_view(moment.frame.masks[name])}
         for name, seen_at in self._seen_at.items():
-            masks = moment.frame.masks[name]
-            if np.isfinite(mask_locations(masks, list(masks))[:, 0]).any():
+            if name in seen or (seen and name in record.often_hidden):
                 self._seen_at[name] = moment.elapsed_s
             elif moment.elapsed_s - seen_at > limit and not is_terminal:
                 cause = f"no camera has seen the {name} for {limit:g} s"
                 return Outcome(Code.OBJECT_LOST, f"{self._skill.name} lost its object: {cause}.")
         return None
+
+
+def _is_in_view(masks: Mapping[str, Pixels]) -> bool:
+    return bool(np.isfinite(mask_locations(masks, list(masks))[:, 0]).any())

@@ -9,7 +9,6 @@ from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from skillweave_core.errors import SkillWeaveError
@@ -27,7 +26,6 @@ from skillweave_core.task import Subtask, Task
 from skillweave_core.task_data import TaskData
 from skillweave_policy.canvas import Canvas
 from skillweave_policy.cards import Embodiment, MaskPredictorCard, PolicyCard, TimeLeftCard
-from skillweave_policy.mask_moments import mask_locations
 from skillweave_policy.models.mask_unet import MaskNetwork
 from skillweave_policy.preset import Preset
 from skillweave_policy.skills import RECORD_FILE, TIME_LEFT, Provenance, SkillRecord, load_skill
@@ -39,6 +37,7 @@ from skillweave_policy.training.diffusion import PolicyTrainer
 from skillweave_policy.training.masks import train_mask_network
 from skillweave_policy.training.pretrained import require_pretrained
 from skillweave_policy.training.samples import Samples
+from skillweave_policy.training.sightings import often_hidden, start_views
 from skillweave_policy.training.time_left import train_time_left
 
 FINISHED = "finished"  # in a training's work folder, until all are done
@@ -161,7 +160,8 @@ class TaskTrainer:
             timing=self._preset.timing,
             mask_predictor=predictor.card.fingerprint if predictor else "",
             start_states=data.joints[data.is_start].astype(float).round(5).tolist(),
-            start_views=_start_views(data, predictor) if predictor else {},
+            start_views=start_views(data, predictor) if predictor else {},
+            often_hidden=often_hidden(data, predictor.card.objects) if predictor else [],
             provenance=Provenance(
                 code_version=f"{version('skillweave')}+{source_digest(Path(__file__).parents[1])}",
                 seed=self._seed,
@@ -270,17 +270,3 @@ class TaskTrainer:
             is_inpainted=subtask.vision == "inpaint",
             trimming=self._preset.trimming,
         )
-
-
-def _start_views(data: Dataset, predictor: MaskNetwork) -> dict[str, list[list[float | None]]]:
-    """From predicted masks, as those of a rollout will be."""
-    cameras = predictor.card.embodiment.cameras
-    views: dict[str, list[list[float | None]]] = {name: [] for name in predictor.card.objects}
-    for start in data.images[data.is_start]:
-        images = torch.tensor(start, device=best_device())
-        found = torch.cat([predictor.masks(view, image[None]) for view, image in enumerate(images)])
-        by_object = (255 * found).round().byte().cpu().numpy().swapaxes(0, 1)
-        for rows, masks in zip(views.values(), by_object, strict=True):
-            row = mask_locations(dict(zip(cameras, masks, strict=True)), cameras).ravel()
-            rows.append([None if np.isnan(value) else round(float(value), 3) for value in row])
-    return views
