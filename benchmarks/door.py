@@ -4,7 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 from outside.door.recordings import read_recordings, steps
-from outside.experiment import Experiment, digest, run, share
+from outside.experiment import Experiment, digest, run, share, training_with
 
 import skillweave
 
@@ -52,4 +52,4 @@ def benchmark(options) -> dict:
 
 
 if __name__ == "__main__":
-    run(benchmark, __doc__, "PICKLE", FILES / "preset.yaml")
+    run(benchmark, __doc__, "PICKLE", training_with(FILES / "preset.yaml"))

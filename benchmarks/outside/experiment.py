@@ -20,17 +20,17 @@ FIRST_SEED = 100_000
 INSTALL = "pip install -e '.[benchmarks]' && pip install --no-deps gym-pusht==0.1.8"
 
 
-def run(benchmark: Callable[[argparse.Namespace], dict], about: str, source: str, preset: Path):
+def run(benchmark: Callable[[argparse.Namespace], dict], about: str, source: str, add_options):
     """Be the command line of a benchmark, which returns its figures."""
     parser = argparse.ArgumentParser(description=about)
     data = os.environ.get(skillweave.DATA_VARIABLE) or skillweave.DEFAULT_DATA
     parser.add_argument("demonstrations", metavar=source, type=Path)
-    parser.add_argument("--seed", type=int, default=0, help="of the training")
     parser.add_argument("--rollouts", type=int, default=100, help="for each figure")
     parser.add_argument("--first-seed", type=int, default=FIRST_SEED, help="of the rollouts")
-    parser.add_argument("--preset", default=str(preset), help="a shipped name, or a path")
     parser.add_argument("--data", type=Path, default=data, help="for episodes and policies")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.set_defaults(seed=0)
+    add_options(parser)
     options = parser.parse_args()
     if options.rollouts < 1 or min(options.seed, options.first_seed) < 0:
         parser.error("give at least one rollout, and seeds of 0 or more")
@@ -46,6 +46,16 @@ def run(benchmark: Callable[[argparse.Namespace], dict], about: str, source: str
     figures |= {name: vars(options)[name] for name in ("seed", "rollouts", "first_seed")}
     lines = (f"{name}: {value}" for name, value in figures.items())
     print(json.dumps(figures) if options.json else "\n".join(lines))
+
+
+def training_with(preset: Path) -> Callable[[argparse.ArgumentParser], None]:
+    """The options of a benchmark that trains our policies, by default with this preset."""
+
+    def add_options(parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("--seed", type=int, default=0, help="of the training")
+        parser.add_argument("--preset", default=str(preset), help="a shipped name, or a path")
+
+    return add_options
 
 
 def share(name: str, successes: Sequence[bool]) -> dict:
