@@ -116,7 +116,7 @@ class PolicyNetwork(nn.Module):
         levels = (shares * len(self.scheduler)).long().clamp(max=len(self.scheduler) - 1)
         noisy = self.scheduler.add_noise(clean, torch.randn_like(clean), levels)
         predicted = self.unet(noisy, levels, condition.repeat(draws, 1))
-        errors = (predicted.float() - clean).square().mean((1, 2))
+        errors: Tensor = (predicted.float() - clean).square().mean((1, 2))
         return (errors + LEAST_SQUARED_ERROR).pow(settings.error_power / 2).mean()
 
     def denoise(self, noisy: Tensor, step: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
