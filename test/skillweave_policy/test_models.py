@@ -19,7 +19,6 @@ from skillweave_policy.models.programs import engine_inputs, programs_for
 from skillweave_policy.models.vision import attention_loss, mask_geometry
 from skillweave_policy.policies import PlanRequest
 from skillweave_policy.policies.diffusion import DiffusionPolicy
-from skillweave_policy.preset import Denoising
 from skillweave_policy.skills import load_skills
 from skillweave_policy.storage import save_model
 
@@ -124,7 +123,7 @@ def test_the_engine_plans_as_torch_does(skills, asked, monkeypatch, name, candid
 
 
 def test_the_engine_cuts_crops_as_torch_does(skills, asked, monkeypatch, tmp_path):
-    skill, model = skills["unscrew"], load_preset("crops", {"model.condition_blocks": 1}).model
+    skill, model = skills["unscrew"], load_preset("crops").model
     changes = {"model": model, "image_size": 128, "image_shape": (96, 128), "aligns_views": True}
     card = PolicyCard.load(skill.folder, skill.robot).model_copy(update=changes)
     torch.manual_seed(0)
@@ -197,15 +196,3 @@ def test_the_sampler_takes_as_many_steps_as_asked(bundled, robot, steps):
     model = card.model.model_copy(update={"sampling_steps": steps})
     levels = PolicyNetwork(card.model_copy(update={"model": model})).schedule[:, 0]
     assert len(levels) == steps and levels[0] == 99 and levels.min() >= 0
-
-
-def test_the_loss_follows_its_settings(skills):
-    skill = skills["reach"]
-    network, seen = PolicyNetwork(PolicyCard.load(skill.folder, skill.robot)), []
-    network.unet.forward = lambda noisy, levels, _: seen.append(levels.float()) or 0 * noisy
-    given = torch.zeros(1, 1), torch.zeros(1, 4, 23), torch.full((1, 12, 23), 3.0)
-    torch.manual_seed(0)
-    both = Denoising(), Denoising(level_power=0.25, error_power=1)
-    losses = [network.denoising_loss(*given, 2000, settings).item() for settings in both]
-    assert losses == pytest.approx([9, 3], abs=0.01)
-    assert [levels.mean().item() for levels in seen] == pytest.approx([49.5, 79.5], abs=2)

@@ -3,15 +3,13 @@
 import torch
 from diffusers.schedulers.scheduling_ddim import DDIMScheduler
 from torch import Tensor, nn
+from torch.nn import functional
 
 from skillweave_policy.cards import PolicyCard
 from skillweave_policy.models.crops import CropEncoder
 from skillweave_policy.models.normaliser import Normaliser
 from skillweave_policy.models.unet1d import ConditionalUnet1d
 from skillweave_policy.models.vision import VisualEncoder
-from skillweave_policy.preset import Denoising
-
-LEAST_SQUARED_ERROR = 1e-3  # keeps the gradient of its root finite
 
 
 def _schedule(scheduler: DDIMScheduler) -> Tensor:
@@ -23,21 +21,6 @@ def _schedule(scheduler: DDIMScheduler) -> Tensor:
     levels = scheduler.timesteps
     shares = [scheduler.step(clean, int(level), noisy, return_dict=False)[0] for level in levels]
     return torch.column_stack([levels, torch.stack(shares)])
-
-
-class _Residual(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.change = nn.Sequential(
-            nn.LayerNorm(width, elementwise_affine=False),
-            nn.Linear(width, width),
-            nn.SiLU(),
-            nn.Linear(width, width),
-        )
-
-    def forward(self, features: Tensor) -> Tensor:
-        changed: Tensor = features + self.change(features)
-        return changed
 
 
 class PolicyNetwork(nn.Module):
@@ -75,7 +58,6 @@ class PolicyNetwork(nn.Module):
             nn.SiLU(),
             nn.Dropout(dropout),
             nn.Linear(width, width),
-            *(_Residual(width) for _ in range(card.model.condition_blocks)),
         )
         self.progress = nn.Sequential(nn.SiLU(), nn.Linear(width, 64), nn.SiLU(), nn.Linear(64, 1))
         self.unet = ConditionalUnet1d(arm + hand, card.timing.chunk_ticks, levels, card.model)
@@ -108,16 +90,14 @@ class PolicyNetwork(nn.Module):
         return logit
 
     def denoising_loss(
-        self, condition: Tensor, committed: Tensor, chunk: Tensor, draws: int, settings: Denoising
+        self, condition: Tensor, committed: Tensor, chunk: Tensor, draws: int
     ) -> Tensor:
         """Each observation gets several draws of noise, since they cost less than its pictures."""
         clean = self.action_scale(chunk - self.origin(committed)).repeat(draws, 1, 1)
-        shares = torch.rand(len(clean), device=clean.device) ** settings.level_power
-        levels = (shares * len(self.scheduler)).long().clamp(max=len(self.scheduler) - 1)
+        levels = torch.randint(len(self.scheduler), (len(clean),), device=clean.device)
         noisy = self.scheduler.add_noise(clean, torch.randn_like(clean), levels)
         predicted = self.unet(noisy, levels, condition.repeat(draws, 1))
-        errors: Tensor = (predicted.float() - clean).square().mean((1, 2))
-        return (errors + LEAST_SQUARED_ERROR).pow(settings.error_power / 2).mean()
+        return functional.mse_loss(predicted.float(), clean)
 
     def denoise(self, noisy: Tensor, step: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
         """The next noisy chunks and the predicted clean ones, for one row of the `schedule`."""

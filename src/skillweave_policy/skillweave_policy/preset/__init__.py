@@ -21,8 +21,6 @@ class Architecture(Settings):
     resnet_stages: int = Field(ge=1, le=4)
     visual_features: Channels
     condition_features: Channels
-    # Residual ones, between the observations and the U-Net.
-    condition_blocks: int = Field(default=0, ge=0, le=16)
     unet_channels: Levels
     unet_blocks: int = Field(ge=1, le=4)
     unet_kernel: int = Field(ge=1, le=9)
@@ -101,16 +99,6 @@ class SpreadFloors(Settings):
     geometry: PositiveFloat = 0.02
 
 
-class Denoising(Settings):
-    """How the loss weighs its samples."""
-
-    # Noise levels are uniform draws to this power. Below 1, more are so high that only the
-    # observation tells the chunk.
-    level_power: float = Field(default=1, ge=0.1, le=10)
-    # Of a chunk's root-mean-square error. At 1, a demonstrator's surprises do not drown fine work.
-    error_power: float = Field(default=2, ge=1, le=2)
-
-
 class Training(Settings):
     """Steps are for a sub-task of `reference_frames` frames."""
 
@@ -126,7 +114,6 @@ class Training(Settings):
     reference_frames: PositiveInt | None = 20_000
     # For each picture, since they cost less than it does.
     noise_draws: int = Field(default=4, ge=1, le=64)
-    denoising: Denoising = Denoising()
     # Beside the denoising loss.
     attention_weight: NonNegativeFloat = 0.05
     time_left_weight: PositiveFloat = 0.3

@@ -133,9 +133,7 @@ class PolicyTrainer:
         mistimed = functional.binary_cross_entropy_with_logits(
             network.remaining_logit(condition), samples.share_left(rows, miss)
         )
-        denoising = network.denoising_loss(
-            condition, committed, chunk, draws, self._settings.denoising
-        )
+        denoising = network.denoising_loss(condition, committed, chunk, draws)
         return denoising + self._settings.time_left_weight * mistimed
 
 
