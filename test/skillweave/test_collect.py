@@ -175,10 +175,15 @@ def test_a_bag_and_the_live_topics_give_the_model_identical_inputs(teleoperated)
     assert {tuple(column.tobytes() for column in row) for row in rows} <= from_topics
 
 
-def test_guiding_by_hand_makes_bags_that_keep_the_grip_force_and_train(tmp_path):
+def test_guiding_by_hand_makes_bags_that_keep_the_grip_force_and_train(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(SUPPORT), prepend=os.pathsep)
     project = new_project(tmp_path, "place", "kinesthetic")
     robot = project.robot
-    with client_of(robot, graph(project, Devices())) as client:
+    nodes = [
+        replace(node, module="one_scene") if node.name == "scene_setter" else node
+        for node in graph(project, Devices())
+    ]
+    with client_of(robot, nodes) as client:
         jog = client.node.create_publisher(Joy, names.JOG, 1)
         for _ in range(2):
             with take(client, RobotStatus.GUIDED):
