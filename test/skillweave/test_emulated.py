@@ -17,6 +17,7 @@ from skillweave.graph.backends import Backend
 from skillweave.graph.description import execution_graph
 from skillweave_core.ros import names
 from skillweave_sim.emulators.plant import open_plant
+from stalls import HostStalledError
 
 pytestmark = pytest.mark.realtime
 
@@ -159,5 +160,8 @@ def test_a_source_killed_in_mid_chunk_holds_the_robot(client, nodes):
     begin(client, "unscrew")
     client.start_unscrewing()
     with Saboteur(client, nodes).killed("sequencer"):
-        assert "command source fell silent" in client.cause_of_stop()
+        # Fast DDS can hold the bridge up on the dead node's lock, and then that stops it first.
+        if "bridge stalled" in (cause := client.cause_of_stop()):
+            raise HostStalledError(cause)
+        assert "command source fell silent" in cause
         assert_stays_stopped(client)
