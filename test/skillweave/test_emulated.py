@@ -17,7 +17,6 @@ from skillweave.graph.backends import Backend
 from skillweave.graph.description import execution_graph
 from skillweave_core.ros import names
 from skillweave_sim.emulators.plant import open_plant
-from stalls import HostStalledError
 
 pytestmark = pytest.mark.realtime
 
@@ -156,12 +155,17 @@ def test_the_emulators_and_the_sdk_stay_on_loopback(client):
     assert addresses and all(address.startswith("127.") for address in addresses)
 
 
+def test_the_bridge_shares_no_memory_whose_locks_a_dying_node_could_keep(client):
+    def shares(name):
+        maps = psutil.Process(client.processes[name].pid).memory_maps()
+        return any("/dev/shm/fastrtps" in each.path for each in maps)
+
+    assert shares("sequencer") and not shares("bridge")
+
+
 def test_a_source_killed_in_mid_chunk_holds_the_robot(client, nodes):
     begin(client, "unscrew")
     client.start_unscrewing()
     with Saboteur(client, nodes).killed("sequencer"):
-        # Fast DDS can hold the bridge up on the dead node's lock, and then that stops it first.
-        if "bridge stalled" in (cause := client.cause_of_stop()):
-            raise HostStalledError(cause)
-        assert "command source fell silent" in cause
+        assert "command source fell silent" in client.cause_of_stop()
         assert_stays_stopped(client)

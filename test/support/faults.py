@@ -54,11 +54,17 @@ class Saboteur:
         for _ in range(MAX_TRIES):
             process.send_signal(signal.SIGSTOP)
             os.waitid(os.P_PID, process.pid, os.WSTOPPED)
-            if all(map(_is_waiting, Path(f"/proc/{process.pid}/task").iterdir())):
+            if _holds_no_lock(Path(f"/proc/{process.pid}")):
                 return
             process.send_signal(signal.SIGCONT)
             time.sleep(0.003)
         process.send_signal(signal.SIGSTOP)
+
+
+def _holds_no_lock(process):
+    """Fast DDS maps a port's semaphore only while it opens or closes the port, under that lock."""
+    is_opening_a_port = "/dev/shm/sem." in (process / "maps").read_text()
+    return not is_opening_a_port and all(map(_is_waiting, (process / "task").iterdir()))
 
 
 def _is_waiting(thread):

@@ -20,6 +20,10 @@ LOOPBACK_ENVIRONMENT = {
     "ROS_STATIC_PEERS": "",
     "SKILLWEAVE_DATA_PORT_OFFSET": str(USUAL_PORT_OFFSET),
 }
+# Too lossy for images, but no other node can hold it up.
+SOCKETS_ONLY_ENVIRONMENT = LOOPBACK_ENVIRONMENT | {
+    "FASTRTPS_DEFAULT_PROFILES_FILE": str(Path(__file__).with_name("sockets_only.xml"))
+}
 
 
 def fresh_port_environment() -> dict[str, str]:

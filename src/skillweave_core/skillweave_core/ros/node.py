@@ -162,10 +162,12 @@ class TaskNode(Node):
         """Runs on the way out, while the node can still publish."""
 
 
-def run_node(make_node: Callable[[], TaskNode]) -> None:
+def run_node(
+    make_node: Callable[[], TaskNode], environment: dict[str, str] = LOOPBACK_ENVIRONMENT
+) -> None:
     """The `main` of a node. It keeps to this computer unless it is given `--peer ADDRESS`."""
     parser = argparse.ArgumentParser(allow_abbrev=False)
-    parser.add_argument("--peer", type=peer_environment, default=LOOPBACK_ENVIRONMENT)
+    parser.add_argument("--peer", type=peer_environment, default=environment)
     os.environ.update(parser.parse_known_args()[0].peer | fresh_port_environment())
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: _signals.append(number))

@@ -14,6 +14,7 @@ from sensor_msgs.msg import JointState
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.ros.conversions import LIVE_MESSAGES
+from skillweave_core.ros.discovery import SOCKETS_ONLY_ENVIRONMENT
 from skillweave_core.ros.node import run_node
 from skillweave_hw.bridge import Bridge
 from skillweave_hw.device import Device, device_names, make_device
@@ -127,7 +128,7 @@ class BridgeNode(RobotNode):
 
 
 def main() -> None:
-    run_node(BridgeNode)
+    run_node(BridgeNode, SOCKETS_ONLY_ENVIRONMENT)
 
 
 if __name__ == "__main__":
