@@ -22,6 +22,7 @@ from skillweave_core.files import fingerprint
 from skillweave_core.masks import EpisodeMasks
 from skillweave_policy.canvas import Canvas
 from skillweave_policy.cards import PolicyCard
+from skillweave_policy.monitors.view import detail
 from skillweave_policy.outcomes import Code, Outcome
 from skillweave_policy.preset import Budget, Optimiser
 from skillweave_policy.skills import SkillRecord
@@ -64,6 +65,12 @@ def test_untrained_policies_are_reported_as_failing(made):
     assert result["end_to_end"] == result["composition_efficiency"] == 0
     assert list(result["subtasks"]) == ["reach", "unscrew", "place"]
     assert result["subtasks"]["unscrew"] == 0
+
+
+def test_a_skill_without_masks_learns_what_a_blocked_view_is_too(copy):
+    limits = SkillRecord.load(copy.folder.policies / "reach").least_detail
+    frame, *_ = read_frames(copy.folder.episodes("reach")[0], copy.robot)
+    assert all(0 < limits[camera] < detail(image) for camera, image in frame.images.items())
 
 
 def test_only_guided_fingers_are_predicted_as_offsets(copy):

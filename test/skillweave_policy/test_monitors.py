@@ -102,11 +102,34 @@ def test_what_the_demonstrations_hid_too_is_lost_only_with_all_else(robot, seen,
     assert trouble is None if lost is None else f"seen the {lost}" in trouble.message
 
 
-def test_covered_cameras_end_the_task():
-    agent, env, observation = start("reach")
-    agent.reset()
-    black = {camera: 0 * image for camera, image in observation["images"].items()}
+def covered(observation, camera):
+    """With a cloth that lets a little light through."""
+    shape = observation["images"][camera].shape
+    cloth = np.random.default_rng(0).normal((40, 30, 30), 1, shape).astype(np.uint8)
+    return observation | {"images": {**observation["images"], camera: cloth}}
+
+
+@pytest.mark.parametrize("camera", ["external", "wrist"])
+def test_a_covered_camera_is_named_before_any_motion(camera):
+    agent, _, observation = start("reach")
+    np.testing.assert_array_equal(agent.act(covered(observation, camera)), observation["commands"])
+    assert agent.outcome.code == Code.VIEW_BLOCKED and camera in agent.outcome.message
+
+
+def test_a_camera_may_be_blocked_for_a_moment_but_not_for_a_second():
+    agent, env, observation = start("unscrew")
+    for ticks, is_covered in ((6, False), (9, True), (12, False), (30, True)):
+        assert agent.outcome is None
+        for _ in range(ticks):
+            seen = covered(observation, "wrist") if is_covered else observation
+            observation, *_ = env.step(agent.act(seen))
+    assert agent.outcome.code == Code.VIEW_BLOCKED
+
+
+def test_a_last_skill_whose_object_went_astray_has_not_finished():
+    agent, env, observation = start("place")
     while agent.outcome is None:
-        observation, *_ = env.step(agent.act(observation | {"images": black}))
-    assert agent.outcome.code in (Code.OBJECT_LOST, Code.HAND_OFF_FAILED)
-    assert "place" not in {decision.subtask for decision in agent.decisions}
+        if agent.decisions and agent.decisions[-1].terminal:
+            env.data.joint("nut").qpos[:3] = (0.6, -0.2, 0.02)
+        observation, *_ = env.step(agent.act(observation))
+    assert agent.outcome.code == Code.BAD_END and "too little of the nut" in agent.outcome.message

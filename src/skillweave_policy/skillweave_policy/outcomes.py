@@ -21,6 +21,8 @@ class Code(IntEnum):
     HAND_OFF_FAILED = 9
     BAD_START = 10
     CANNOT_FOLLOW = 11
+    BAD_END = 12
+    VIEW_BLOCKED = 13
 
 
 @dataclass(frozen=True)

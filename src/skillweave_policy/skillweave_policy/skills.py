@@ -62,6 +62,10 @@ class SkillRecord(Settings):
     start_views: dict[str, list[list[float | None]]] = Field(default_factory=dict)
     # Objects that no camera saw for a good part of the demonstrations.
     often_hidden: list[str] = Field(default_factory=list)
+    # By object and camera, the size below which an ending is unlike the demonstrations'.
+    least_end_sizes: dict[str, dict[str, float]] = Field(default_factory=dict)
+    # By camera, the `detail` below which its view counts as blocked.
+    least_detail: dict[str, float] = Field(default_factory=dict)
     provenance: Provenance | None = None
 
     @model_validator(mode="after")

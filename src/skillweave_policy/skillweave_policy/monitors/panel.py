@@ -10,9 +10,10 @@ from skillweave_core.frames import Frame
 from skillweave_core.plugins import Plugin, import_object
 from skillweave_policy.monitors import FAR_FROM_END_S, Moment, Monitor
 from skillweave_policy.monitors.motion import Following, Stall
-from skillweave_policy.monitors.sight import LostObject
+from skillweave_policy.monitors.sight import FamiliarEnd, LostObject
 from skillweave_policy.monitors.start import FamiliarStart
 from skillweave_policy.monitors.time_left import TimeLeft
+from skillweave_policy.monitors.view import BlockedView
 from skillweave_policy.outcomes import Code, Outcome
 from skillweave_policy.skills import Skill
 
@@ -30,7 +31,8 @@ class Panel:
         if not skill.subtask.recovery.enabled:
             return cls(monitors)
         start = [FamiliarStart(skill)] if skill.record.start_states else []
-        return cls([*monitors, Following(skill), LostObject(skill), Stall(skill)], start)
+        ours = BlockedView, Following, LostObject, Stall, FamiliarEnd
+        return cls([*monitors, *(monitor(skill) for monitor in ours)], start)
 
     def begin(self) -> None:
         for monitor in self._monitors:

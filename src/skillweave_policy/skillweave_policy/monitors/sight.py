@@ -36,5 +36,26 @@ class LostObject(Monitor):
         return None
 
 
+class FamiliarEnd(Monitor):
+    """Each camera sees about as much of each object as it did when the demonstrations ended.
+
+    More is no fault: a hand that stops a little early is nearer to its object.
+    """
+
+    def __init__(self, skill: Skill) -> None:
+        self._skill = skill
+
+    def check_end(self, moment: Moment) -> Outcome | None:
+        for name, masks in moment.frame.masks.items():
+            for camera, least in self._skill.record.least_end_sizes.get(name, {}).items():
+                if camera in masks and mask_locations(masks, [camera])[0, 2] < least:
+                    return Outcome(
+                        Code.BAD_END,
+                        f"{self._skill.name} did not end as it was shown to: the {camera} camera "
+                        f"sees too little of the {name}.",
+                    )
+        return None
+
+
 def _is_in_view(masks: Mapping[str, Pixels]) -> bool:
     return bool(np.isfinite(mask_locations(masks, list(masks))[:, 0]).any())

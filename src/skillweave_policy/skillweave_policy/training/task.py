@@ -32,6 +32,7 @@ from skillweave_policy.skills import RECORD_FILE, TIME_LEFT, Provenance, SkillRe
 from skillweave_policy.storage import best_device, load_weights, save_model, write_model
 from skillweave_policy.training import distributed
 from skillweave_policy.training.aligner import train_aligners
+from skillweave_policy.training.calibration import least_detail, least_end_sizes
 from skillweave_policy.training.dataset import Dataset, DatasetSource, canvas_for, required_episodes
 from skillweave_policy.training.diffusion import PolicyTrainer
 from skillweave_policy.training.masks import train_mask_network
@@ -155,6 +156,8 @@ class TaskTrainer:
     def _record(
         self, subtask: Subtask, wanted: str, data: Dataset, predictor: MaskNetwork | None
     ) -> SkillRecord:
+        other_days = self._preset.mask_predictor.augmentations
+        end_sizes = least_end_sizes(data, predictor, other_days, self._seed) if predictor else {}
         return SkillRecord(
             fingerprint=wanted,
             timing=self._preset.timing,
@@ -162,6 +165,8 @@ class TaskTrainer:
             start_states=data.joints[data.is_start].astype(float).round(5).tolist(),
             start_views=start_views(data, predictor) if predictor else {},
             often_hidden=often_hidden(data, predictor.card.objects) if predictor else [],
+            least_end_sizes=end_sizes,
+            least_detail=least_detail(data, list(self._robot.cameras)),
             provenance=Provenance(
                 code_version=f"{version('skillweave')}+{source_digest(Path(__file__).parents[1])}",
                 seed=self._seed,
