@@ -39,7 +39,8 @@ def prompts_for(project, episode, kind):
             x, y, width, height = cv2.boundingRect(mask)
             depth = cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3)
             click = np.array(cv2.minMaxLoc(depth)[3]) - 0.5
-            at = np.array([x, y, x + width, y + height] if kind == "box" else click) / len(mask)
+            points = [(x, y), (x + width, y + height)] if kind == "box" else click
+            at = np.divide(points, mask.shape[::-1]).ravel()
             where = {"episode": episode_name(episode), "camera": camera, "object": name}
             yield Prompt(**where, seconds=index / project.robot.rate_hz, at=at.tolist())
 
