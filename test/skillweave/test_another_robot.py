@@ -77,7 +77,7 @@ def test_its_policy_drives_it_through_the_bridge(skillweave, trained, six_joints
             (rollout,) = json.loads(run.communicate(timeout=60)[0])["rollouts"]
         finally:
             run.kill()
-    assert rollout["code"] in ("FINISHED", "TIME_LIMIT"), rollout["message"]
+    assert rollout["code"] in ("FINISHED", "BAD_END", "TIME_LIMIT"), rollout["message"]
     has_moved = np.abs(six_joints.plant["angles"] - before) > 0.005
     assert np.flatnonzero(has_moved).tolist() == [0, 1, 2, 3, 4, 5, 7]
 

@@ -8,7 +8,7 @@ from recordings import EPOCH, demonstration
 from skillweave_core.episode import BAG_MESSAGES, read_frames
 from skillweave_core.episode_writer import writing_episode
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.frames import FrameAssembler
+from skillweave_core.frames import FrameAssembler, mask_topic
 from skillweave_core.messages import seconds
 from skillweave_core.streams import StreamWatch, problems
 
@@ -108,6 +108,18 @@ def test_the_camera_whose_clock_is_off_is_the_one_blamed(robot, camera, error):
         message.header = BAG_MESSAGES.header(time + error * (camera in topic))
         assert not assembler.add(topic, message, time)
     assert assembler.slowest_stream == robot.cameras[camera]
+
+
+@pytest.mark.parametrize(("masks_end_s", "blamed"), [(0.9, "/camera/"), (0.5, "/masks/")])
+def test_masks_are_not_blamed_for_trailing_a_camera_that_stopped(robot, masks_end_s, blamed):
+    assembler = FrameAssembler(robot, ["cup"])
+    masks = {topic: mask_topic(camera, "cup") for camera, topic in robot.cameras.items()}
+    for topic, time, message in demonstration(robot, seconds=1.2):
+        if topic not in masks or time < EPOCH + 1:
+            assembler.add(topic, message, time)
+        if topic in masks and time < EPOCH + masks_end_s:
+            assembler.add(masks[topic], message, time)
+    assert blamed in assembler.slowest_stream
 
 
 @pytest.mark.parametrize(

@@ -57,10 +57,12 @@ def write_bag(path, messages, storage="MCAP", compression=None):
 
 
 def write_video(path, frames):
-    """Red, with a green channel that counts the frames."""
+    """The top is red, with a green channel that counts the frames. The rest is a busy scene."""
+    scene = np.kron(np.random.default_rng(0).choice([0, 255], (16, 32, 1)), np.ones((2, 2, 3)))
     writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 30, (64, 48))
     for index in range(frames):
-        writer.write(np.full((48, 64, 3), (0, 3 * index % 256, 250), np.uint8))
+        top = np.full((16, 64, 3), (0, 3 * index % 256, 250))
+        writer.write(np.vstack([top, scene]).astype(np.uint8))
     writer.release()
 
 

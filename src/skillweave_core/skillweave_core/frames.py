@@ -16,6 +16,7 @@ from skillweave_core.stamps import bridged_gap, is_news
 from skillweave_core.targets import JointTargets
 
 TOLERANCE_PERIODS = 0.6  # free-running cameras are up to half a period apart
+MASK_DELAY_S = 0.25  # on a busy computer, masks may trail their pictures by this much
 MAX_WAITING_IMAGES, MAX_WAITING_STATES = 120, 4000  # four seconds, at 30 and at 1000 Hz
 
 Sample = tuple[float, Any]  # a stamp, and a picture's message or some angles
@@ -60,8 +61,8 @@ class FrameAssembler:
         self._robot = robot
         self._objects = objects
         self._tolerance = TOLERANCE_PERIODS * robot.period
-        pictures = list(robot.cameras.values())
-        pictures += [mask_topic(camera, name) for name in objects for camera in robot.cameras]
+        self._masks = [mask_topic(camera, name) for name in objects for camera in robot.cameras]
+        pictures = [*robot.cameras.values(), *self._masks]
         joints = [robot.topics.joint_states, robot.topics.joint_commands]
         self.topic_types = {topic: image_type(topic) for topic in pictures}
         self.topic_types |= dict.fromkeys(joints, JOINT_STATE)
@@ -85,7 +86,10 @@ class FrameAssembler:
     @property
     def slowest_stream(self) -> str:
         """The stream that has been silent for longest, or whose clock is furthest ahead."""
-        oldest, newest = (end(self._newest, key=self._newest.__getitem__) for end in (min, max))
+        oldest = min(
+            self._newest, key=lambda s: self._newest[s] + MASK_DELAY_S * (s in self._masks)
+        )
+        newest = max(self._newest, key=self._newest.__getitem__)
         is_ahead = self._newest[newest] - self._now > self._now - self._newest[oldest]
         return newest if is_ahead else oldest
 
