@@ -18,24 +18,28 @@ from skillweave_collect.labelling.prompts import Prompts
 from skillweave_core.files import staged
 
 
-def label_with_sam(project):
+def label_with_sam(project, stride):
     """The true masks only place a box on each object, in each sub-task's first episode."""
     if not project.folder.prompts.exists():
         Labeller(project, "twin").run()
         examples = [project.episodes([subtask])[0] for subtask in project.task.subtasks]
         prompts = [p for example in examples for p in prompts_for(project, example, "box")]
         Prompts(prompts=prompts).save(project.folder.prompts)
-    Labeller(project, "sam2").run()
+    Labeller(project, "sam2", stride=stride).run()
+
+
+def suffix(given):
+    return f"-sam{given.sam}" if given.sam else ""
 
 
 def measured(count, given):
     """The JSON of `skillweave eval`."""
-    project = skillweave.load_task(given.task, given.data / f"{count}{'-sam' * given.sam}")
+    project = skillweave.load_task(given.task, given.data / f"{count}{suffix(given)}")
     kept = project.folder.root / f"eval-{given.seed}-{given.episodes}.json"
     if not kept.exists():
         collect(project, project.subtasks(None), count, seed=0)
         if given.sam:
-            label_with_sam(project)
+            label_with_sam(project, given.sam)
         else:
             Labeller(project, "twin").run()
         skillweave.train(project, given.preset)
@@ -62,7 +66,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task")
     parser.add_argument("--counts", type=int, nargs="+", default=[10, 20, 50, 100])
-    parser.add_argument("--sam", action="store_true", help="label with SAM 2.1")
+    parser.add_argument("--sam", type=int, metavar="STRIDE", help="label with SAM 2.1")
     parser.add_argument("--preset")
     parser.add_argument("--episodes", type=int, default=100)
     parser.add_argument("--seed", type=int, default=600000, help="of the first rollout")
@@ -72,7 +76,7 @@ def main():
     for count, result in results.items():
         low, high = result["intervals"]["goal"]
         print(f"{count:4} demonstrations: {result['goal']:.0%} ({low:.0%} to {high:.0%})")
-    name = Path(given.task).stem + "-sam" * given.sam
+    name = Path(given.task).stem + suffix(given)
     plot(results, name, given.data / f"{name}.png")
 
 
