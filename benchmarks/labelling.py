@@ -32,17 +32,24 @@ def read_masks(project, episode):
     }
 
 
-def prompts_for(project, episode, kind):
+def prompts_for(project, episode, kind, count=1):
+    """In each of `count` equal parts of the episode, on the image that shows most of the object."""
     for (camera, name), masks in read_masks(project, episode).items():
-        mask = masks[index := masks.sum(axis=(1, 2)).argmax()].astype(np.uint8)
-        if mask.any():
-            x, y, width, height = cv2.boundingRect(mask)
-            depth = cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3)
-            click = np.array(cv2.minMaxLoc(depth)[3]) - 0.5
-            points = [(x, y), (x + width, y + height)] if kind == "box" else click
-            at = np.divide(points, mask.shape[::-1]).ravel()
-            where = {"episode": episode_name(episode), "camera": camera, "object": name}
-            yield Prompt(**where, seconds=index / project.robot.rate_hz, at=at.tolist())
+        for part in np.array_split(np.arange(len(masks)), count):
+            index = part[masks[part].sum(axis=(1, 2)).argmax()]
+            if masks[index].any():
+                where = {"episode": episode_name(episode), "camera": camera, "object": name}
+                at = place_of(masks[index].astype(np.uint8), kind)
+                yield Prompt(**where, seconds=index / project.robot.rate_hz, at=at)
+
+
+def place_of(mask, kind):
+    """A box around it, or a click on its deepest point, in shares of the image."""
+    x, y, width, height = cv2.boundingRect(mask)
+    depth = cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3)
+    click = np.array(cv2.minMaxLoc(depth)[3]) - 0.5
+    points = [(x, y), (x + width, y + height)] if kind == "box" else click
+    return np.divide(points, mask.shape[::-1]).ravel().tolist()
 
 
 def main():

@@ -14,16 +14,18 @@ from matplotlib.figure import Figure
 import skillweave
 from skillweave.demonstrations import collect
 from skillweave.labelling import Labeller
-from skillweave_collect.labelling.prompts import Prompts
+from skillweave_collect.labelling.prompts import MAX_EXAMPLES, Prompts
 from skillweave_core.files import staged
 
 
 def label_with_sam(project, stride):
-    """The true masks only place a box on each object, in each sub-task's first episode."""
+    """The true masks only place a few boxes on each object, in each sub-task's first episode."""
     if not project.folder.prompts.exists():
         Labeller(project, "twin").run()
         examples = [project.episodes([subtask])[0] for subtask in project.task.subtasks]
-        prompts = [p for example in examples for p in prompts_for(project, example, "box")]
+        prompts = [
+            p for example in examples for p in prompts_for(project, example, "box", MAX_EXAMPLES)
+        ]
         Prompts(prompts=prompts).save(project.folder.prompts)
     Labeller(project, "sam2", stride=stride).run()
 
