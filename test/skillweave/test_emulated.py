@@ -166,6 +166,7 @@ def test_the_bridge_shares_no_memory_whose_locks_a_dying_node_could_keep(client)
 def test_a_source_killed_in_mid_chunk_holds_the_robot(client, nodes):
     begin(client, "unscrew")
     client.start_unscrewing()
-    with Saboteur(client, nodes).killed("sequencer"):
+    client.until_a_new_chunk()
+    with Saboteur(client, nodes).killed("sequencer", at_once=True):
         assert "command source fell silent" in client.cause_of_stop()
         assert_stays_stopped(client)

@@ -52,6 +52,7 @@ def test_a_lost_node_ends_the_task(graph, how, node, code, named):
 def test_without_the_sequencer_the_robot_stops_itself(graph, how):
     client, saboteur, _ = graph
     client.unscrew_afresh()
+    client.until_a_new_chunk()
     with getattr(saboteur, how)("sequencer"):
         client.assert_holds(after_ticks=8)  # 200 ms, and one tick each way
         assert "source fell silent" in client.cause_of_stop()

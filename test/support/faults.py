@@ -16,7 +16,8 @@ from skillweave.graph.supervisor import start
 from stalls import stalls
 
 FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
-FUTEX, FUTEX_WAKE, MAX_TRIES = "202" if platform.machine() == "x86_64" else "98", 1, 200
+FUTEX, FUTEX_WAKE, MAX_TRIES = "202" if platform.machine() == "x86_64" else "98", 1, 40
+RUN_S = 0.02  # between tries; with less, they would starve the node until its task ended by itself
 LEAD_S = 7200  # behind the kernel's clock, each timed wait inside DDS would end at once, and spin
 
 
@@ -34,9 +35,11 @@ class Saboteur:
             self._processes[name].send_signal(signal.SIGCONT)
 
     @contextmanager
-    def killed(self, name):
-        """Afterwards it is started again, by itself."""
-        self._freeze(name)
+    def killed(self, name, at_once=False):
+        """Afterwards it is started again, by itself. `at_once`, it may die holding a lock."""
+        stalls.provoke()
+        if not at_once:
+            self._freeze(name)
         self._processes[name].kill()
         self._processes[name].wait()
         try:
@@ -57,14 +60,14 @@ class Saboteur:
             if _holds_no_lock(Path(f"/proc/{process.pid}")):
                 return
             process.send_signal(signal.SIGCONT)
-            time.sleep(0.003)
+            time.sleep(RUN_S)
         process.send_signal(signal.SIGSTOP)
 
 
 def _holds_no_lock(process):
     """Fast DDS maps a port's semaphore only while it opens or closes the port, under that lock."""
-    is_opening_a_port = "/dev/shm/sem." in (process / "maps").read_text()
-    return not is_opening_a_port and all(map(_is_waiting, (process / "task").iterdir()))
+    is_waiting = all(map(_is_waiting, (process / "task").iterdir()))
+    return is_waiting and "/dev/shm/sem." not in (process / "maps").read_text()
 
 
 def _is_waiting(thread):

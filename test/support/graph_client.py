@@ -134,6 +134,11 @@ class Client:
         assert np.ptp(self.watch(10), axis=0).max() > 0.01
         return goal
 
+    def until_a_new_chunk(self):
+        """A source that falls silent trips the watchdog only while it has some way to go."""
+        self.feedback.clear()
+        self.until(lambda: self.feedback)
+
     def unscrew_afresh(self):
         """The running goal's result. Getting this far also shows that the last fault is over."""
         self.until_plans_work("unscrew")
