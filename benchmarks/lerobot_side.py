@@ -137,11 +137,9 @@ class LeRobot:
 
 def _decoder() -> str:
     """Its default, which is the faster one, needs FFmpeg's libraries."""
-    try:
-        import torchcodec.decoders  # noqa: F401
-    except (ImportError, RuntimeError):
-        return "pyav"
-    return "torchcodec"
+    from torchcodec import ffmpeg_major_version
+
+    return "pyav" if ffmpeg_major_version is None else "torchcodec"
 
 
 def main() -> None:
