@@ -1,10 +1,14 @@
 """Stalls, lost objects and failed hand-offs: stopping with their cause, or trying again."""
 
+from dataclasses import replace
+from itertools import groupby
+
 import numpy as np
 import pytest
 
 from sequencer_bench import Bench
 from skillweave_core.task import Recovery, Steering
+from skillweave_policy.mask_moments import mask_locations
 from skillweave_policy.outcomes import Code
 from skillweave_policy.policies import Plan
 from skillweave_policy.start_states import StartStates
@@ -16,7 +20,8 @@ class Walk(Bench):
     """Its policy turns joint 1 steadily, and gets stuck at `stuck_at` in the first attempts."""
 
     def __init__(self, robot, stuck_at=np.inf, times_stuck=1, successor_at=0.9, **recovery):
-        super().__init__(robot, False, successor_at, Recovery(stall_s=1, lost_s=1, **recovery))
+        recovery = Recovery(**{"stall_s": 1, "lost_s": 1} | recovery)
+        super().__init__(robot, False, successor_at, recovery)
         self.stuck_at, self.times_stuck = stuck_at, times_stuck
 
     @property
@@ -45,15 +50,84 @@ def test_a_stall_stops_the_robot_where_it_is(robot):
     assert walk.now == pytest.approx(0.6 / SPEED + 1, abs=0.5) and walk.joints[0] == 0.6
 
 
-def test_a_retry_retraces_the_motion_no_faster_than_it_was_made(robot):
-    walk = Walk(robot, stuck_at=0.6, retries=1, rewind_s=1)
+@pytest.mark.parametrize(("far", "back_to"), [(1000, 0.3), (4, 0)])
+def test_a_retry_retraces_the_motion_until_the_skill_may_begin(robot, far, back_to):
+    walk = Walk(robot, stuck_at=0.6, retries=1, rewind_s=1, far=far)
     walk.run()
     assert walk.sequencer.outcome.code == Code.FINISHED
-    assert len(walk.retries) == 1 and "tried again" in walk.sequencer.outcome.message
+    assert len(walk.retries) == 1 and "tried again from first" in walk.sequencer.outcome.message
     path = np.array(walk.path)
-    assert path[np.argmax(path[:, 0] == 0.6) :, 0].min() == pytest.approx(0.3, abs=0.07)
+    assert path[np.argmax(path[:, 0] == 0.6) :, 0].min() == pytest.approx(back_to, abs=0.07)
     assert np.abs(np.diff(path[:, 0])).max() <= 1.01 * SPEED / 30
     assert np.ptp(path[:, 1:], axis=0).max() < 1e-9
+
+
+def test_a_skill_that_runs_out_of_time_is_tried_again(robot):
+    walk = Walk(robot, stuck_at=0.6, retries=1, stall_s=60)
+    walk.run()
+    assert walk.retries == ["first did not end within its limit of 8 s."]
+    assert walk.sequencer.outcome.code == Code.FINISHED
+
+
+class Drop(Walk):
+    """`second` holds the nut at every start, and drops it once. `first` picks it up again."""
+
+    def __init__(self, robot, first_retries=1, obstacle_at=-np.inf):
+        super().__init__(robot, retries=1)
+        first, second = self.skills
+        recovery = first.subtask.recovery.model_copy(update={"retries": first_retries})
+        first = replace(first, subtask=first.subtask.model_copy(update={"recovery": recovery}))
+        held = mask_locations(self.frame().masks["nut"], list(robot.cameras)).ravel().tolist()
+        record = second.record.model_copy(update={"start_views": {"nut": [held] * 9}})
+        self.begin([first, replace(second, record=record)])
+        self.obstacle_at = obstacle_at
+
+    @property
+    def order(self):
+        return [name for name, _ in groupby(request.subtask for request in self.requests)]
+
+    def sees_object(self, stamp):
+        return self.order != ["first", "second"] or self.sequencer.skill.name == "first"
+
+    def frame(self):
+        if not self.retries:
+            return super().frame()
+        return self.frame_at(self.now, self.joints.clip(min=[self.obstacle_at] + [-9] * 22))
+
+    def plan(self, request, _):
+        plan = super().plan(request, _)
+        return plan if self.sees_object(request.stamp) else replace(plan, remaining_s=2.0)
+
+
+def test_what_was_dropped_is_picked_up_by_the_skill_before(robot):
+    (drop := Drop(robot)).run()
+    assert drop.order == ["first", "second", "first", "second"]
+    assert drop.sequencer.outcome.code == Code.FINISHED
+    assert np.abs(np.diff(np.array(drop.path)[:, 0])).max() <= 1.01 * SPEED / 30
+
+
+def test_a_skill_without_retries_is_never_gone_back_into(robot):
+    (drop := Drop(robot, first_retries=0)).run()
+    outcome = drop.sequencer.outcome
+    assert outcome.code == Code.STALLED and "Going back did not help" in outcome.message
+    assert drop.order == ["first", "second"] and drop.joints[0] == pytest.approx(0.9)
+
+
+def test_an_obstacle_ends_the_way_back(robot):
+    (drop := Drop(robot, obstacle_at=0.6)).run()
+    outcome = drop.sequencer.outcome
+    assert outcome.code == Code.CANNOT_FOLLOW and "On the way back" in outcome.message
+    assert drop.joints[0] > 0.25
+
+
+def test_a_covered_camera_leads_to_no_retry(robot):
+    walk = Walk(robot, retries=2)
+    limits = {"least_detail": {"wrist": 0.01}}
+    walk.begin([replace(s, record=s.record.model_copy(update=limits)) for s in walk.skills])
+    scene, see = np.random.default_rng(0).integers(255, size=(8, 8, 3), dtype=np.uint8), walk.frame
+    walk.frame = lambda: replace(see(), images={"wrist": scene * (walk.now < 1)})
+    walk.run()
+    assert walk.sequencer.outcome.code == Code.VIEW_BLOCKED and not walk.retries
 
 
 def test_retries_end_at_their_limit(robot):

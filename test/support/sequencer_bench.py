@@ -33,11 +33,15 @@ class Bench:
         common = {"modality": "teleop", "object": "nut", "recovery": recovery, "time_limit_s": 8}
         first = Subtask(name="first", steering=Steering(threshold=0.3, **settings), **common)
         second = Subtask(name="second", **common)
-        skills = [
+        self.steering = steering
+        self.skills = [
             made_up_skill(robot, first, starts),
             made_up_skill(robot, second, starts + successor_at * np.eye(23)[0]),
         ]
-        chain = Repertoire(skills).chain(["first", "second"], steering)
+        self.begin(self.skills)
+
+    def begin(self, skills):
+        chain = Repertoire(skills).chain(["first", "second"], self.steering)
         self.sequencer = Sequencer(chain, self.now, seed=0)
 
     def frame(self):

@@ -1,13 +1,7 @@
-"""One try at a skill: its clock, its terminal phase, and the way back."""
+"""One try at a skill: its clock, and its terminal phase."""
 
-from collections import deque
-
-import numpy as np
-
-from skillweave_core.arrays import Floats, Pixels
+from skillweave_core.arrays import Pixels
 from skillweave_core.frames import Frame
-from skillweave_core.motion import MotionDetector, idle_motion
-from skillweave_policy.monitors.motion import STALL_SPAN
 from skillweave_policy.skills import Skill
 
 # Against the estimate of the time left: when a terminal phase proves to have been a false alarm,
@@ -26,9 +20,6 @@ class Attempt:
         self._is_watched = skill.subtask.recovery.enabled
         self._observed_at = now
         self._terminal_since: float | None = None
-        self._detector = MotionDetector(STALL_SPAN * idle_motion(skill.robot))
-        interval_s = skill.timing.replan_ticks * skill.robot.period
-        self._trail = deque[Floats](maxlen=1 + round(skill.subtask.recovery.rewind_s / interval_s))
 
     @property
     def is_terminal(self) -> bool:
@@ -53,18 +44,12 @@ class Attempt:
         self.elapsed_s += speed * (frame.stamp - self._observed_at)
         self._observed_at = frame.stamp
         self.first_masks = self.first_masks or {name: frame.masks[name] for name in self._objects}
-        if self._detector.has_moved(frame.joints) or not self._trail:
-            self._trail.append(frame.commands)
 
     def note_time_left(self, seconds: float) -> None:
         if seconds > FALSE_ALARM_S:
             self._terminal_since = None
         elif seconds < self._settings.terminal_s and self._terminal_since is None:
             self._terminal_since = self.elapsed_s
-
-    def way_back(self) -> Floats:
-        """The commands (n, joints) of the latest motion, the newest first, without its pauses."""
-        return np.array(self._trail)[::-1]
 
     @property
     def _terminal_s(self) -> float:

@@ -3,6 +3,7 @@
 The sequencer only takes turns among a skill's policy, monitors and hand-off, and keeps the path.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -19,6 +20,7 @@ from skillweave_policy.handoffs import Choice
 from skillweave_policy.monitors import Moment
 from skillweave_policy.outcomes import Code, Decision, Outcome
 from skillweave_policy.policies import Plan, PlanRequest
+from skillweave_policy.retreat import Leg, Retreat, Trail
 from skillweave_policy.skills import Skill
 
 # Beyond these, the robot is stopped. A robot with a slow rate gets a few of its ticks.
@@ -46,7 +48,7 @@ class Sequencer:
         self.outcome: Outcome | None = None
         self.speed = speed
         self.is_paused = False
-        self._chain = list(chain)
+        self._chain, self._index = list(chain), 0
         self._robot = chain[0].skill.robot
         self._seeds = np.random.default_rng(seed)
         self._path = _no_path(self._robot)
@@ -54,13 +56,20 @@ class Sequencer:
         self._begin_attempt(now)
         self._has_started = False
         self._asked: Moment | None = None
-        self._retries = self._late_plans = 0
+        self._trail = Trail(self._robot)
+        self._retreat: Retreat | None = None
+        self._retries = Counter[int]()
+        self._late_plans = 0
         self._remarks: list[str] = []
 
     @property
     def skill(self) -> Skill:
         """The one that is running."""
-        return self._chain[0].skill
+        return self._link.skill
+
+    @property
+    def _link(self) -> Link:
+        return self._chain[self._index]
 
     def is_driving(self, now: float) -> bool:
         """False while the robot is an operator's, and must get no targets from here at all."""
@@ -78,6 +87,8 @@ class Sequencer:
             self._driving_from = self._next_plan_at = now + HAND_BACK_S
             self._begin_attempt(self._driving_from)
             self._path = _no_path(self._robot)
+            # The way that the operator took is not known, and so cannot be retraced.
+            self._trail, self._retreat = Trail(self._robot), None
 
     def wants_plan(self, now: float) -> bool:
         is_due = now > self._next_plan_at - self._robot.period / 2
@@ -88,10 +99,11 @@ class Sequencer:
         self._observed_at = frame.stamp
         if not self.wants_plan(frame.stamp) or not self._may_start(frame):
             return None
-        link, skill, canvas = self._chain[0], self.skill, self.skill.canvas
+        link, skill, canvas = self._link, self.skill, self.skill.canvas
         if self._path.times[-1] < frame.stamp:
             self._path = JointTargets.single(frame.stamp, frame.commands)
         self._attempt.observe(frame, self.speed)
+        self._trail.add(self._index, frame.commands)
         self._tick_s = self._robot.period / self.speed  # one speed holds for the whole plan
         self._next_plan_at = frame.stamp + skill.timing.replan_ticks * self._tick_s
         due = self._path.at(self._ticks_from(frame.stamp, 1 + skill.timing.committed_ticks))
@@ -122,7 +134,7 @@ class Sequencer:
         if self.is_paused or moment.frame.stamp < self._driving_from - self._robot.period:
             return None
         self._require_playable(plan.chunks)
-        link, attempt, frame = self._chain[0], self._attempt, moment.frame
+        link, attempt, frame = self._link, self._attempt, moment.frame
         moment = replace(moment, policy_estimate_s=plan.remaining_s)
         attempt.note_time_left(remaining_s := link.monitors.time_left(moment))
         choice = link.hand_off.choose(frame, plan.chunks, has_finished=remaining_s < FINISHED_S)
@@ -130,7 +142,11 @@ class Sequencer:
         trouble = link.monitors.check_progress(moment, is_terminal=ended or attempt.may_rest)
         if ended and not trouble:
             trouble = self._check_end(moment, choice)
-        retry = trouble is not None and self._retries < link.skill.subtask.recovery.retries
+        limit_s = link.skill.subtask.time_limit_s
+        if not (ended or trouble) and attempt.elapsed_s > limit_s:
+            message = f"{link.skill.name} did not end within its limit of {limit_s:g} s."
+            trouble = Outcome(Code.TIME_LIMIT, message)
+        retry = trouble is not None and self._may_retry(trouble)
         self._act(frame.stamp, now, choice, ended, trouble, retry)
         return Decision(
             stamp=frame.stamp,
@@ -172,14 +188,16 @@ class Sequencer:
         self.outcome = self.outcome or Outcome(code, " ".join([message, *self._remarks]))
 
     def _may_start(self, frame: Frame) -> bool:
-        if not self._has_started:
-            self._has_started = True
-            try:
-                if trouble := self._chain[0].monitors.check_start(frame, is_scored=False):
+        try:
+            if self._retreat is not None:
+                self._watch_retreat(self._retreat, frame)
+            elif not self._has_started:
+                self._has_started = True
+                if trouble := self._link.monitors.check_start(frame, is_scored=False):
                     self.stop(trouble.code, f"{trouble.message} {REMEDY}")
-            except SkillWeaveError as error:
-                self.stop(Code.POLICY_FAILED, str(error))
-        return self.outcome is None
+        except SkillWeaveError as error:
+            self.stop(Code.POLICY_FAILED, str(error))
+        return self.outcome is None and self._retreat is None
 
     def _require_playable(self, chunks: Floats) -> None:
         name, ticks, joints = self.skill.name, self.skill.timing.replan_ticks, len(self._robot.home)
@@ -193,11 +211,12 @@ class Sequencer:
             raise SkillWeaveError(f"The {name} policy planned NaN. Train it again.")
 
     def _check_end(self, moment: Moment, choice: Choice) -> Outcome | None:
-        if trouble := self._chain[0].monitors.check_end(moment):
+        if trouble := self._link.monitors.check_end(moment):
             return trouble
-        if len(self._chain) == 1:
+        if self._index == len(self._chain) - 1:
             return None
-        if refusal := self._chain[1].monitors.check_start(moment.frame, np.isfinite(choice.score)):
+        successor = self._chain[self._index + 1]
+        if refusal := successor.monitors.check_start(moment.frame, np.isfinite(choice.score)):
             return Outcome(Code.HAND_OFF_FAILED, refusal.message)
         return choice.objection
 
@@ -210,22 +229,19 @@ class Sequencer:
         trouble: Outcome | None,
         retry: bool,
     ) -> None:
-        timing, subtask = self.skill.timing, self.skill.subtask
+        timing = self.skill.timing
         # The last committed target is repeated, in case the old path ran out before it.
         times = self._ticks_from(
             stamp + timing.committed_ticks * self._tick_s, 1 + len(choice.chunk)
         )
         join = self._path.at(times[:1])
         if trouble and retry:
-            self._go_back(max(times[0], now), trouble.message)
+            self._retry(trouble, max(times[0], now))
         elif trouble:
             self.stop(trouble.code, f"{trouble.message} {REMEDY}")
         elif ended:
             self._path = self._path.then(JointTargets(times[:1], join))
             self._hand_over(stamp, is_unfamiliar=choice.score > choice.threshold)
-        elif self._attempt.elapsed_s > subtask.time_limit_s:
-            message = f"{subtask.name} did not end within its limit of {subtask.time_limit_s:g} s."
-            self.stop(Code.TIME_LIMIT, message)
         elif now > times[timing.replan_ticks]:
             # The part that was to be played has passed, and the rest would begin with a jump.
             self._late_plans += 1
@@ -238,25 +254,52 @@ class Sequencer:
 
     def _begin_attempt(self, now: float) -> None:
         self._attempt = Attempt(self.skill, now)
-        self._chain[0].monitors.begin()
+        self._link.monitors.begin()
 
-    def _go_back(self, start: float, cause: str) -> None:
-        """Retrace the latest motion, no faster than it was made, and then try again."""
-        way = np.vstack([self._path.at(start), self._attempt.way_back()])
-        interval_s = self.skill.timing.replan_ticks * self._tick_s
-        times = start + interval_s * np.arange(len(way))
-        self._path = self._path.then(JointTargets(times, way))
-        self._next_plan_at = times[-1] + interval_s
-        self._begin_attempt(self._next_plan_at)
-        self._retries += 1
-        self._remarks.append(f"{cause} It was tried again.")
+    def _may_retry(self, trouble: Outcome) -> bool:
+        recovery = self.skill.subtask.recovery
+        # What covers a camera may be a person.
+        if trouble.code == Code.VIEW_BLOCKED or self._retries[self._index] >= recovery.retries:
+            return False
+        return recovery.enabled or trouble.code != Code.TIME_LIMIT
+
+    def _retry(self, trouble: Outcome, start: float) -> None:
+        self._retries[self._index] += 1
+        interval_s = self.skill.timing.replan_ticks * self._robot.period
+        leg = self._trail.rewind(round(self.skill.subtask.recovery.rewind_s / interval_s))
+        self._go_back(trouble, leg, start)
+
+    def _go_back(self, trouble: Outcome, leg: Leg, start: float) -> None:
+        self._index = leg.link
+        self._retreat = Retreat(trouble, self.skill, leg, self._path.at(start), start, self.speed)
+        self._path = self._path.then(self._retreat.path)
+
+    def _watch_retreat(self, retreat: Retreat, frame: Frame) -> None:
+        """It ends at the first place where a skill may begin."""
+        trouble, now = retreat.trouble, frame.stamp
+        self._next_plan_at = now + retreat.interval_s
+        if not retreat.has_arrived(now):
+            if obstacle := retreat.check_progress(frame):
+                self.stop(obstacle.code, f"{trouble.message} On the way back: {obstacle.message}")
+            return
+        self._begin_attempt(now)
+        if (refusal := self._link.monitors.check_start(frame, is_scored=False)) is None:
+            self._retreat = None
+            self._remarks.append(f"{trouble.message} It was tried again from {self.skill.name}.")
+            return
+        leg = None if refusal.code == Code.VIEW_BLOCKED else self._trail.to_a_beginning()
+        # A skill without retries may be one that cannot be undone, such as pouring.
+        if leg and self._chain[leg.link].skill.subtask.recovery.retries:
+            self._go_back(trouble, leg, now + retreat.interval_s)
+        else:
+            cause = f"{trouble.message} Going back did not help: {refusal.message}"
+            self.stop(trouble.code, f"{cause} {REMEDY}")
 
     def _hand_over(self, now: float, is_unfamiliar: bool) -> None:
-        if len(self._chain) == 1:
+        if self._index == len(self._chain) - 1:
             self.stop(Code.FINISHED, "Every sub-task ended.")
             return
-        del self._chain[0]
+        self._index += 1
         self._begin_attempt(now)
-        self._retries = 0
         if is_unfamiliar:
             self._remarks.append(f"{self.skill.name} began with its score above the threshold.")

@@ -55,10 +55,9 @@ class TwinEnv(gymnasium.Env[Observation, Floats]):
         self._task = task
         self._cameras: Cameras | None = Cameras(self.twin)
         self._began: float | None = None
-        attempts = [
-            (1 + s.recovery.retries, s.time_limit_s + s.recovery.rewind_s) for s in task.subtasks
-        ]
-        self._longest_s = sum(count * (each + SPARE_S) for count, each in attempts) / speed
+        # Each retry may go all the way back, and all the way forward again.
+        passes = 1 + 2 * sum(s.recovery.retries for s in task.subtasks)
+        self._longest_s = passes * sum(s.time_limit_s + SPARE_S for s in task.subtasks) / speed
         image = spaces.Box(0, 255, self._cameras.shape, np.uint8)
         vector = spaces.Box(-np.inf, np.inf, robot.home.shape, np.float64)
         images = _ImageSpace(dict.fromkeys(robot.cameras, image))
