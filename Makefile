@@ -1,6 +1,9 @@
 BIN := .venv/bin
 PYTEST := exports="$$($(BIN)/skillweave env)" && eval "$$exports" && $(BIN)/pytest
 
+# The tests start hundreds of processes, and each would compile our source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test realtime-tests other-checks lint setup
 
 demo: setup
