@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 import shutil
 from contextlib import nullcontext
 from dataclasses import replace
@@ -7,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
+from tensorboardX.proto.event_pb2 import Event
 
 from paths import DATA
 from recordings import streams, write_bag
@@ -30,6 +34,7 @@ from skillweave_policy.training import fit as fitting
 from skillweave_policy.training.dataset import DatasetSource
 from skillweave_policy.training.diffusion import PolicyTrainer
 from skillweave_policy.training.task import TaskTrainer
+from skillweave_policy.training_runs import TrainingRuns, skill_digests
 
 TINY = DATA / "tiny.yaml"
 
@@ -60,11 +65,101 @@ def source(project, subtask):
     )
 
 
+def curve(folder):
+    """By step, the losses in these files of TFRecords: a length, a check, an event, a check."""
+    data, points = b"".join(path.read_bytes() for path in sorted(folder.iterdir())), {}
+    while data:
+        size = int.from_bytes(data[:8], "little")
+        event, data = Event.FromString(data[12 : 12 + size]), data[16 + size :]
+        assert event.step not in points
+        points[event.step] = event.summary.value[0].simple_value
+    return points
+
+
+def test_two_runs_are_listed_compared_and_swapped(skillweave, copy):
+    def runs(*arguments):
+        return skillweave("runs", copy.task_file, "--data", copy.folder.root.parent, *arguments)
+
+    first = skill_digests(copy.folder.policies)
+    longer = {"training.whole_network.steps": 12}
+    train(copy, TINY, overrides=longer, subtasks=["reach"], seed=1, name="longer")
+    assert [*curve(copy.folder.trainings / "longer/reach/curves/whole")][
+        -1
+    ] == 6  # half, for so few
+    assert (copy.folder.trainings / "longer/place/mask-predictor/curves/masks").is_dir()
+    _, old, new, _ = runs().stdout.splitlines()
+    assert old.startswith("   run_1") and old.endswith("0% (0% to 79%), 1 seeds from 0")
+    assert new.startswith("*  longer") and "reach 2" in new and new.endswith("-")
+    rows = dict(
+        re.split(r"\s\s+", row, maxsplit=1) for row in runs("run_1", "longer").stdout.splitlines()
+    )
+    assert "reach 12" in rows["training.whole_network.steps"] and "reach 1" in rows["seed"]
+    assert len(rows) == 4  # with the names and the evaluation
+
+    assert copy.find_policies("longer") == copy.folder.trainings / "longer"
+    listed = json.loads(runs("--use", "run_1", "--json").stdout)["runs"]
+    assert [run["in_use"] for run in listed] == [True, False]
+    assert skill_digests(copy.folder.policies) == first and not copy.folder.replaced.exists()
+
+
+def test_a_run_can_begin_with_anothers_weights(copy):
+    def gap(name):
+        old, new = (
+            load_file(copy.folder.trainings / n / "reach/weights.safetensors")
+            for n in ("run_1", name)
+        )
+        return float((old["fusion.0.weight"] - new["fusion.0.weight"]).abs().mean())
+
+    train(copy, TINY, subtasks=["reach"], seed=1, name="fresh")
+    train(copy, TINY, subtasks=["reach"], seed=1, name="onward", start_from="run_1")
+    assert 0 < gap("onward") < gap("fresh") / 5
+    assert TrainingRuns(copy.folder).record("onward").started_from == "run_1"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        ({"name": "run_1"}, "Choose another name"),
+        ({"name": "../up"}, "Use up to 64 letters"),
+        ({"start_from": "run_2"}, "one of the training runs run_1"),
+        ({"start_from": "run_1", "overrides": {"timing.chunk_ticks": 16}}, "has another timing"),
+    ],
+)
+def test_a_run_that_cannot_be_is_refused_before_it_trains(copy, arguments, remedy):
+    before = fingerprint([copy.folder.cache, copy.folder.trainings])
+    with pytest.raises(SkillWeaveError, match=remedy):
+        train(copy, TINY, seed=1, **arguments)
+    assert fingerprint([copy.folder.cache, copy.folder.trainings]) == before
+
+
+def test_a_name_of_both_a_run_and_a_folder_is_not_guessed_at(copy, monkeypatch, tmp_path):
+    shutil.copytree(copy.folder.policies, tmp_path / "run_1")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SkillWeaveError, match="both a training run and a folder"):
+        copy.find_policies("run_1")
+    assert copy.find_policies("./run_1") == tmp_path / "run_1"
+
+
+def test_a_failure_of_one_subtask_is_replayed_by_the_command_that_eval_prints(skillweave, copy):
+    copy.task_file.write_text(copy.task_file.read_text().replace("limit_s: 22", "limit_s: 1"))
+    shutil.rmtree(copy.folder.policies / "place")
+    where = (copy.task_file, "--data", copy.folder.root.parent)
+    printed = skillweave(
+        "eval", *where, "--subtask", "unscrew", "--episodes", 1, "--seed", 5
+    ).stdout
+    *_, failure, command = printed.splitlines()
+    assert failure.startswith("Seed 5, unscrew: ")
+    *_, again, page = skillweave(*shlex.split(command)[1:]).stdout.splitlines()
+    assert again == failure and "<video" in Path(page.strip()).read_text()
+    saved = json.loads(Path(page.strip()).with_name("results.json").read_text())
+    assert saved["only"] == ["unscrew"] and [*saved["rollouts"][0]["achieved"]] == ["unscrew"]
+
+
 def test_untrained_policies_are_reported_as_failing(made):
     result = made[1]
     assert result["end_to_end"] == result["composition_efficiency"] == 0
     assert list(result["subtasks"]) == ["reach", "unscrew", "place"]
-    assert result["subtasks"]["unscrew"] == 0
+    assert result["subtasks"]["unscrew"] == 0 and result["policies"]["run"] == "run_1"
 
 
 def test_a_skill_without_masks_learns_what_a_blocked_view_is_too(copy):
@@ -98,13 +193,15 @@ def test_a_training_row_is_labelled_with_the_commands_that_follow_it(copy):
 
 def test_a_second_run_redoes_only_what_is_missing(skillweave, copy):
     def times():
-        files = [*copy.folder.root.glob("[ep]*/**/*.*"), *copy.folder.root.glob("masks/*/*")]
+        kinds = "episodes/**/*.*", "policies/**/*.*", "masks/*/*"
+        files = [path for kind in kinds for path in copy.folder.root.glob(kind)]
         return {path: path.stat().st_mtime_ns for path in files}
 
     before = times()
     shutil.rmtree(copy.folder.policies / "place")
     pipeline(skillweave, copy.folder.root.parent)
     changed = [path for path, time in times().items() if before[path] != time]
+    assert TrainingRuns(copy.folder).names() == ["run_1"]
     assert changed and all(copy.folder.policies / "place" in path.parents for path in changed)
 
 
@@ -199,7 +296,8 @@ def test_damaged_weights_are_trained_again_but_new_safety_limits_cost_nothing(co
     assert fingerprint([copy.folder.policies / "reach"]) == before
 
 
-def test_a_replaced_policy_is_kept(copy):
+def test_a_replaced_policy_that_no_run_holds_is_kept(copy):
+    shutil.rmtree(copy.folder.trainings)
     weights = (copy.folder.policies / "reach/weights.safetensors").read_bytes()
     trainer = TaskTrainer(copy.task, copy.robot, copy.folder, load_preset(str(TINY)), seed=1)
     trainer.train(copy.task.subtasks[:1])
@@ -223,10 +321,11 @@ def test_training_one_skill_leaves_the_others_and_an_interrupted_training_alone(
 
 
 def test_force_trains_what_is_up_to_date(copy):
+    before = fingerprint([copy.folder.policies / "reach"])
     train(copy, TINY, subtasks=["reach"])
-    assert not copy.folder.replaced.exists()
+    assert fingerprint([copy.folder.policies / "reach"]) == before
     train(copy, TINY, subtasks=["reach"], force=True)
-    assert len([*copy.folder.replaced.glob("reach-*")]) == 1
+    assert fingerprint([copy.folder.policies / "reach"]) != before
 
 
 def test_a_cut_off_cache_is_made_again(copy):
@@ -256,9 +355,9 @@ def test_an_interrupted_retraining_leaves_all_the_old_models_in_use(copy, monkey
         retrain()
     assert fingerprint(sorted(copy.folder.policies.iterdir())) == before
     retrain()
-    assert (
-        trained == ["reach", "unscrew", "unscrew"] and len([*copy.folder.replaced.iterdir()]) == 2
-    )
+    assert trained == ["reach", "unscrew", "unscrew"]
+    seeds = [SkillRecord.load(copy.folder.policies / n).provenance.seed for n in trained[:2]]
+    assert seeds == [1, 1]
 
 
 def test_episodes_of_the_twin_and_of_a_robot_are_not_mixed(skillweave, copy):
@@ -321,6 +420,8 @@ def test_interrupted_training_ends_exactly_as_unbroken_training(tmp_path, monkey
     with pytest.raises(KeyboardInterrupt):
         fitted(tmp_path / "broken.pt", interrupt_after=25)
     resumed, steps = fitted(tmp_path / "broken.pt")
+    assert curve(tmp_path / "curves/broken") == curve(tmp_path / "curves/unbroken")
+    assert list(curve(tmp_path / "curves/broken")) == list(range(1, 61))
     assert steps == 35 and torch.equal(resumed, unbroken)
     torch.testing.assert_close(unbroken, torch.ones(1, 3), atol=0.15, rtol=0)
 

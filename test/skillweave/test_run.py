@@ -42,6 +42,8 @@ def test_a_rollout_is_recorded_like_a_demonstration(result, robot):
     frames = list(read_frames(bag, robot, checked=False))
     assert frames[-1].stamp - frames[0].stamp > 5 and bag_notes(bag)["modality"] == "policy"
     assert np.ptp([frame.commands for frame in frames], axis=0).max() > 0.3
+    assert json.loads(bag_notes(bag)["policies"]) == result["policies"]
+    assert list(result["policies"]["skills"]) == ["place", "reach", "unscrew"]
 
 
 def test_the_report_plays_and_seeks_without_fetching_anything(result, browser):

@@ -1,9 +1,10 @@
 """Finding what a command names: the task, its robot, its data and its policies."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 from skillweave_core.bags import open_bag
 from skillweave_core.errors import SkillWeaveError
@@ -11,12 +12,13 @@ from skillweave_core.files import TaskFolder
 from skillweave_core.messages import TRUE_STATE_TOPIC
 from skillweave_core.robot import Robot
 from skillweave_core.settings import load_yaml
-from skillweave_core.task import load_task_file
+from skillweave_core.task import Subtask, load_task_file
 from skillweave_core.task_data import TaskData
 from skillweave_policy.preset import Preset
 from skillweave_policy.preset.files import read_preset
+from skillweave_policy.training_runs import BUNDLED, TrainingRuns
 
-SHIPPED, BUNDLED = Path(__file__).parent, "bundled"
+SHIPPED = Path(__file__).parent
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,14 @@ class Project(TaskData):
         robot_file = find_config("robots", task.robot, relative_to=task_file.parent)
         folder = TaskFolder(data.expanduser().resolve() / task.name)
         return cls(task, load_yaml(robot_file, Robot), folder, task_file, robot_file)
+
+    def narrowed(self, names: Sequence[str]) -> Self:
+        """With these sub-tasks alone, in the task's order. Without any, all stay."""
+        chosen = self.subtasks(names)
+        return self.with_subtasks([each for each in self.task.subtasks if each in chosen])
+
+    def with_subtasks(self, subtasks: Sequence[Subtask]) -> Self:
+        return replace(self, task=self.task.model_copy(update={"subtasks": tuple(subtasks)}))
 
     def require_episodes_from(self, twin: bool) -> None:
         """Before recording, so that a rehearsal and the real thing are not trained together."""
@@ -57,11 +67,8 @@ class Project(TaskData):
         return self.find_policies(BUNDLED if bundled else None)
 
     def find_policies(self, which: str | Path | None) -> Path:
-        """The folder with a skill for each sub-task: "bundled", a path, or else those trained."""
-        bundled = SHIPPED / "policies" / self.task.name
-        folder = bundled if which == BUNDLED else Path(which or self.folder.policies).expanduser()
-        if which != BUNDLED and folder != self.folder.policies and not folder.is_dir():
-            raise SkillWeaveError(f"There is no folder {folder}. Name one that holds skills.")
+        """The folder with a skill for each sub-task. See `skills_folder`."""
+        bundled, folder = self.skills_folder(BUNDLED), self.skills_folder(which)
         needed = [subtask.name for subtask in self.task.subtasks if subtask.needs_training]
         if missing := [name for name in needed if not (folder / name).is_dir()]:
             has_bundled = bundled.is_dir() and folder != bundled
@@ -70,6 +77,25 @@ class Project(TaskData):
                 f"this task{', or use the bundled policies with --bundled' if has_bundled else ''}."
             )
         return folder.resolve()
+
+    def skills_folder(self, which: str | Path | None) -> Path:
+        """`which` is "bundled", a training run's name, a path, or None for the skills in use."""
+        if which == BUNDLED:
+            return SHIPPED / "policies" / self.task.name
+        folder, runs = Path(which or self.folder.policies).expanduser(), TrainingRuns(self.folder)
+        if isinstance(which, str) and which in runs.names():
+            if folder.is_dir() and folder.resolve() != runs.path(which).resolve():
+                raise SkillWeaveError(
+                    f"{which} is both a training run and a folder. Give ./{which} for the folder, "
+                    f"or {runs.path(which)} for the run."
+                )
+            return runs.path(which)
+        if folder != self.folder.policies and not folder.is_dir():
+            known = f", or one of the training runs {', '.join(runs.names())}" * bool(runs.names())
+            raise SkillWeaveError(
+                f"There is no folder {folder}. Name one that holds skills{known}."
+            )
+        return folder
 
 
 def load_robot(name: str) -> Robot:

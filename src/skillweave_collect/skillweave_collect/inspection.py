@@ -23,12 +23,14 @@ MAX_DEPTH = 4  # from a data folder down to its episodes
 NOT_IN_USE = {
     "cache",
     "comparison",
+    "evaluations",
     "excluded",
     "masks",
     "policies",
     "recording",
     "replaced",
     "runs",
+    "trainings",
 }
 
 Report = dict[str, Any]

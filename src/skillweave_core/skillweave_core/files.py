@@ -44,6 +44,14 @@ class TaskFolder:
         return self.root / "runs"
 
     @property
+    def trainings(self) -> Path:
+        return self.root / "trainings"
+
+    @property
+    def evaluations(self) -> Path:
+        return self.root / "evaluations"
+
+    @property
     def replaced(self) -> Path:
         return self.root / "replaced"
 

@@ -43,7 +43,7 @@ def load_agent(
     threads: int = 1,
     device: str | None = None,
 ) -> Agent:
-    """The task's skills, ready to act. `policies` is "bundled", a folder, or else those trained.
+    """The task's skills, ready to act. `policies` is "bundled", a training run or a folder.
 
     `steering` is on, paper or off. Give it the `speed` of its environment, and the skills slow
     down with the robot. `device` is auto, cpu or cuda, and holds for the whole process.

@@ -1,6 +1,7 @@
 """Opening a task, reading its demonstrations, and training on them."""
 
 import os
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -12,6 +13,7 @@ from skillweave_collect.labelled_frames import read_labelled_frames
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import Frame
 from skillweave_policy.devices import choose_device
+from skillweave_policy.training_runs import TrainingRuns
 
 
 def load_task(name: str | Path, data: str | Path | None = None) -> Project:
@@ -40,14 +42,21 @@ def train(
     seed: int = 0,
     force: bool = False,
     device: str | None = None,
+    name: str | None = None,
+    start_from: str | Path | None = None,
 ) -> Path:
     """Train the skills that are missing or out of date, and return the folder that holds them.
 
     The preset defaults to a `preset.yaml` in the task's data folder, or else the task file's.
     `overrides` change single keys of it, as in `{"timing.committed_ticks": 2}`. With `force`, all
     skills are trained again. `device` is auto, cpu or cuda, and holds for the whole process.
+    The result is also kept as a training run, under `name` or a number. The policies begin with
+    the weights of `start_from`, which is a run or a folder of skills.
     """
     settings, chosen = task.preset(preset, overrides), task.subtasks(subtasks)
+    runs, start = TrainingRuns(task.folder), task.skills_folder(start_from) if start_from else None
+    if name is not None:
+        runs.require_free(name)
     if device is not None:
         choose_device(device)
     if task.task.masked_objects and (due := Labeller(task).due()):
@@ -57,5 +66,8 @@ def train(
     from skillweave_policy.training.task import TaskTrainer
 
     with distributed.joined(), task.folder.locked() if distributed.is_leader() else nullcontext():
-        TaskTrainer(task.task, task.robot, task.folder, settings, seed, force).train(chosen)
+        TaskTrainer(task.task, task.robot, task.folder, settings, seed, force, start).train(chosen)
+        if distributed.is_leader() and task.folder.policies.exists():
+            kept = runs.save(name, str(start_from) if start_from else None)
+            print(f"Training run: {kept}", file=sys.stderr)
     return task.folder.policies

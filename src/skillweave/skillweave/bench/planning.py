@@ -16,7 +16,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from skillweave.api.running import load_agent, make_env
 from skillweave.bench.peer import Peer
 from skillweave.bench.rows import Row
-from skillweave.project import BUNDLED, Project, load_preset
+from skillweave.project import Project, load_preset
 from skillweave_policy.cards import PolicyCard
 from skillweave_policy.engines import assembled
 from skillweave_policy.handoffs import open_hand_off
@@ -27,6 +27,7 @@ from skillweave_policy.policies.diffusion import DiffusionPolicy
 from skillweave_policy.preset import Architecture, Timing
 from skillweave_policy.skills import load_skills
 from skillweave_policy.storage import save_model
+from skillweave_policy.training_runs import BUNDLED
 
 CANDIDATES, ROUNDS, REPEATS = 16, 6, 10
 SIZE, TOOL_POSE = 96, 6

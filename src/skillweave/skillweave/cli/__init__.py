@@ -4,12 +4,13 @@ import os
 import signal
 import sys
 
-from skillweave.cli import bench, data, imports, robot
+from skillweave.cli import bench, data, imports, robot, runs
 from skillweave.cli.tasks import app
 from skillweave_core.errors import SkillWeaveError
 
 for command in (data.collect, data.review, data.label, data.inspect, data.replay, robot.doctor):
     app.command()(command)
+app.command()(runs.runs)
 app.command()(bench.bench)
 app.add_typer(data.export, name="export")
 app.add_typer(imports.app, name="import")

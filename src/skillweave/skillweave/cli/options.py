@@ -45,7 +45,8 @@ Overrides = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Change one key of the preset. Repeatable."),
 ]
 Policies = Annotated[
-    Path | None, typer.Option(help="A folder of skills. By default, those trained.")
+    str | None,
+    typer.Option(help="A training run, or a folder of skills. By default, those in use."),
 ]
 # Its callback does all that is needed, so a command has only to declare it.
 DeviceName = Annotated[
@@ -80,10 +81,10 @@ def changes(overrides: list[str] | None) -> dict[str, object]:
     return parse_overrides(overrides or ())
 
 
-def chosen_policies(project: "Project", bundled: bool, folder: Path | None) -> Path:
-    if bundled and folder:
+def named_policies(bundled: bool, which: str | None) -> str | None:
+    if bundled and which:
         raise SkillWeaveError("Give --bundled or --policies, not both.")
-    return project.find_policies(str(folder)) if folder else project.policies(bundled)
+    return "bundled" if bundled else which
 
 
 def group(summary: str) -> typer.Typer:

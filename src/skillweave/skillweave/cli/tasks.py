@@ -35,8 +35,8 @@ from skillweave.cli.options import (
     TeleopFile,
     Wrist,
     changes,
-    chosen_policies,
     group,
+    named_policies,
     open_project,
 )
 
@@ -50,6 +50,8 @@ SPEED = typer.Option(
 CHANGED_ROOM = typer.Option("--changed-room", help="With clutter, another table and another light.")
 SHAKEN = typer.Option("--shaken", help="Disturb a lab task in ways that no demonstration had.")
 ALONE = typer.Option(help="Also measure each sub-task from its own resets.")
+REPORT = typer.Option("--report", help="Write a page with the video of each rollout.")
+START_FROM = typer.Option("--from", help="A run whose policies' weights these begin with.")
 
 
 @app.command()
@@ -91,14 +93,24 @@ def train(
     only: Only = None,
     seed: Seed = 0,
     force: Annotated[bool, typer.Option("--force", help="Also what is up to date.")] = False,
+    name: Annotated[str | None, typer.Option(help="For this run. By default a number.")] = None,
+    start_from: Annotated[str | None, START_FROM] = None,
     device: DeviceName = None,
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Train each sub-task's skill: its mask predictor, policy and monitor. It resumes."""
     from skillweave.api.teaching import train
 
-    project, changed = open_project(task, data), changes(overrides)
-    folder = train(project, preset, overrides=changed, subtasks=only or (), seed=seed, force=force)
+    folder = train(
+        open_project(task, data),
+        preset,
+        overrides=changes(overrides),
+        subtasks=only or (),
+        seed=seed,
+        force=force,
+        name=name,
+        start_from=start_from,
+    )
     print(f"Policies: {folder}", file=sys.stderr)
 
 
@@ -128,18 +140,24 @@ def evaluate(
     changed_room: Annotated[bool, CHANGED_ROOM] = False,
     shaken: Annotated[bool, SHAKEN] = False,
     alone: Annotated[bool, ALONE] = True,
+    only: Only = None,
+    report: Annotated[bool, REPORT] = False,
     device: DeviceName = None,
     data: Data = DEFAULT_DATA,
     as_json: AsJson = False,
 ) -> None:
     """Measure success in the twin or the task's environment, for each sub-task and end to end."""
-    from skillweave.evaluation.success import describe, evaluate
+    from skillweave.evaluation.describing import describe, replays
+    from skillweave.evaluation.saved import new_evaluation_folder, save_result
+    from skillweave.evaluation.success import evaluate
 
     project = open_project(task, data)
+    folder = new_evaluation_folder(project.folder)
+    skills = named_policies(bundled, policies)
     with redirect_stdout(sys.stderr):
         result = evaluate(
             project,
-            chosen_policies(project, bundled, policies),
+            skills,
             episodes=episodes,
             seed=seed,
             steering=steering.value,
@@ -147,8 +165,15 @@ def evaluate(
             changed_room=changed_room,
             shaken=shaken,
             alone=alone,
+            subtasks=only or (),
+            reports=folder if report else None,
         )
-    print(json.dumps(result) if as_json else describe(result))
+    again = [task, *(["--data", str(data)] if data != DEFAULT_DATA else [])]
+    if skills := skills or result["policies"]["run"]:
+        again += ["--policies", skills]
+    lines = [describe(result), *replays(result, again)]
+    print(json.dumps(result) if as_json else "\n".join(lines), flush=True)
+    print(f"Result: {save_result(folder, result)}", file=sys.stderr)
 
 
 @app.command()
@@ -212,7 +237,7 @@ def run(
     rollouts = Rollouts(folder, episodes, steering == Switch.ON) if episodes else None
     chosen = Backend(backend.lower(), hardware, arm_address, hand_port)
     operator = Devices(teleop, wrist, hand_camera, hand_model).for_takeover(takeover)
-    skills = chosen_policies(project, bundled, policies)
+    skills = project.find_policies(named_policies(bundled, policies))
     graph = execution_graph(project, skills, chosen, seed, rollouts, operator, peer)
     try:
         with forwarding_keys(graph):
@@ -236,7 +261,7 @@ def serve(
     from skillweave.graph.supervisor import run_to_end
 
     project = open_project(task, data)
-    graph = serving_graph(project, chosen_policies(project, bundled, policies), peer)
+    graph = serving_graph(project, project.find_policies(named_policies(bundled, policies)), peer)
     print(f"Serving {project.task.name} on the network of {peer}. Ctrl-C ends it.", flush=True)
     with suppress(KeyboardInterrupt):
         run_to_end(graph, quiet=False)

@@ -110,7 +110,7 @@ class Comparison:
             for s in task.subtasks
         ]
         folder = replace(self.project.folder, variant=vision)
-        return replace(_with_subtasks(self.project, subtasks), folder=folder)
+        return replace(self.project.with_subtasks(subtasks), folder=folder)
 
     def _vision(self, variants: dict[str, Project]) -> Iterator[Row]:
         rooms = {"usual room": USUAL}
@@ -168,7 +168,7 @@ class Comparison:
             return Measurement(causes={}, goals={}, retried=[])
         with suppress(OSError, ValueError):  # one that is missing or damaged is measured again
             return Measurement.model_validate_json(kept.read_bytes())
-        project, policies = _with_subtasks(variant, chain), variant.folder.policies
+        project, policies = variant.with_subtasks(chain), variant.folder.policies
         (rollouts,) = measure(project, policies, [[s.name for s in chain]], seeds, conditions)
         found = Measurement(
             causes={r.seed: "" if r.succeeded else first_failure(r) for r in rollouts},
@@ -191,10 +191,6 @@ class Comparison:
         trainer = TaskTrainer(variant.task, variant.robot, variant.folder, self.preset, DATA_SEED)
         trainer.train(chain)
         return [variant.folder.policies / name for name in names]
-
-
-def _with_subtasks(project: Project, subtasks: Sequence[Subtask]) -> Project:
-    return replace(project, task=project.task.model_copy(update={"subtasks": tuple(subtasks)}))
 
 
 def _chain(project: Project, method: Method) -> list[Subtask]:

@@ -1,23 +1,34 @@
 """One rollout of an agent in an environment, as fast as it will go."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from skillweave.evaluation.results import Rollout
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.frames import Frame
+from skillweave_core.task_data import TaskData
 from skillweave_policy.agent import Agent
 from skillweave_policy.outcomes import Code, Outcome
-from skillweave_sim.environments import Environment, Info
+from skillweave_sim.environments import Environment, Info, Observation
 
 CUT_SHORT = Outcome(Code.CANCELLED, "The environment ended the episode.")
 
 
-def roll_out(env: Environment, agent: Agent, subtasks: Sequence[str], seed: int) -> Rollout:
+def roll_out(
+    env: Environment,
+    agent: Agent,
+    subtasks: Sequence[str],
+    seed: int,
+    watch: Callable[[Observation], None] = lambda _: None,
+) -> Rollout:
     """Run these sub-tasks in a row, from the first one's start state for this seed."""
     observation, info = env.reset(seed=seed, options={"subtask": subtasks[0]})
     agent.reset(seed, subtasks)
     achieved = dict.fromkeys(_verdicts(info, subtasks), False)
     is_over = False
     while agent.outcome is None and not is_over:
+        watch(observation)
         decided, action = len(agent.decisions), agent.act(observation)
         for name in (d.subtask for d in agent.decisions[decided:] if d.ended):
             achieved |= {name: _verdicts(info, subtasks)[name]} if name in achieved else {}
@@ -28,6 +39,24 @@ def roll_out(env: Environment, agent: Agent, subtasks: Sequence[str], seed: int)
         achieved[agent.skill.name] = _verdicts(info, subtasks)[agent.skill.name]
     outcome, goal = agent.outcome or CUT_SHORT, bool(info["goal"])
     return Rollout(seed, agent.steering, achieved, outcome, agent.decisions, goal=goal)
+
+
+def reported_rollout(
+    data: TaskData, env: Environment, agent: Agent, subtasks: Sequence[str], seed: int, page: Path
+) -> Rollout:
+    """The same rollout, with its report."""
+    from skillweave.report.page import write_report
+    from skillweave.report.video import shrunk
+
+    frames: list[Frame] = []
+
+    def keep(observation: Observation) -> None:
+        frames.append(shrunk(agent.see(observation, len(frames) * data.robot.period)))
+
+    rollout = roll_out(env, agent, subtasks, seed, keep)
+    rollout = replace(rollout, report=page, frame_stamps=[frame.stamp for frame in frames])
+    write_report(page, data.task, data.robot, rollout, frames)
+    return rollout
 
 
 def _verdicts(info: Info, subtasks: Sequence[str]) -> dict[str, bool]:

@@ -1,5 +1,6 @@
 """The graphs that execute a task, collect demonstrations and replay a bag, as data."""
 
+import json
 import math
 import time
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from skillweave_core.settings import load_yaml, validate
 from skillweave_core.task import Subtask
 from skillweave_policy.engines import prepare_engines
 from skillweave_policy.skills import load_skills
+from skillweave_policy.training_runs import TrainingRuns
 
 RESULTS_FILE = "results.json"
 READY = "The graph is ready."
@@ -105,6 +107,7 @@ def execution_graph(
                 seed=seed,
                 episodes=rollouts.episodes,
                 steering=rollouts.steering,
+                identity=json.dumps(TrainingRuns(project.folder).identity(policies)),
             )
         )
     return nodes

@@ -58,8 +58,9 @@ class RolloutLog:
 class RunLog:
     """The results file always holds the rollouts that have ended, however the run itself ends."""
 
-    def __init__(self, folder: Path, seeds: range) -> None:
+    def __init__(self, folder: Path, seeds: range, policies: dict[str, object]) -> None:
         self.folder, self.seeds = folder, seeds
+        self._about = {"rollouts_planned": len(seeds), "policies": policies}
         self._rollouts: list[Rollout] = []
         folder.mkdir(parents=True, exist_ok=True)
         self._write()
@@ -75,4 +76,4 @@ class RunLog:
         nothing: dict[str, object] = {"end_to_end": None, "interval": None, "rollouts": []}
         summary = run_summary(self._rollouts) if self._rollouts else nothing
         with staged(self.folder / RESULTS_FILE) as path:
-            path.write_text(json.dumps({**summary, "rollouts_planned": len(self.seeds)}))
+            path.write_text(json.dumps(summary | self._about))

@@ -1,5 +1,6 @@
 """The node that runs rollouts: it sends the goal, records them, has them judged, and reports."""
 
+import json
 import math
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -39,7 +40,8 @@ class RunnerNode(TaskNode):
         super().__init__("runner")
         first = self.setting("seed", int)
         seeds = range(first, first + self.setting("episodes", int))
-        self._run = RunLog(Path(self.setting("folder", str)), seeds)
+        self._identity = self.setting("identity", str)
+        self._run = RunLog(Path(self.setting("folder", str)), seeds, json.loads(self._identity))
         self._steering = self.setting("steering", bool)
         self._action = ActionClient(self, ExecuteTask, names.EXECUTE_TASK)
         self._judge = self.create_client(JudgeSubtask, names.JUDGE_SUBTASK)
@@ -80,7 +82,8 @@ class RunnerNode(TaskNode):
         print(f"Running {self.task.name} with seed {seed}", flush=True)
         self._log = RolloutLog(self.task, seed, self._steering, self._has_twin)
         self._assembler = FrameAssembler(self.robot, self.task.masked_objects)
-        self._take = Take(self._run.folder / f"rollout_{seed}", {"modality": "policy"})
+        notes = {"modality": "policy", "policies": self._identity}
+        self._take = Take(self._run.folder / f"rollout_{seed}", notes)
 
         request = ExecuteTask.Goal(steering=self._steering, seed=seed)
         goal = self.result(self._action.send_goal_async(request), "the goal to be taken")

@@ -75,17 +75,19 @@ def write_report(
 def _spans(rollout: Rollout, origin: float, takeovers: Sequence[Interval]) -> list[Span]:
     spans, start = [], 0.0
     pauses = [began for began, _ in takeovers]
-    for name in rollout.achieved:
-        if own := [decision for decision in rollout.decisions if decision.subtask == name]:
-            stretches = [[*run] for _, run in groupby(own, lambda d: bisect_right(pauses, d.stamp))]
-            terminal = [
-                (decision.stamp - origin, following.stamp - origin)
-                for stretch in stretches
-                for decision, following in pairwise(stretch)
-                if decision.terminal
-            ]
-            curves = [[d for d in s if math.isfinite(d.score + d.threshold)] for s in stretches]
-            verdict, end = subtask_verdict(rollout, name), own[-1].stamp - origin
-            spans.append(Span(name, verdict, start, end, terminal, [*filter(None, curves)]))
-            start = end
+    turns = [[*own] for _, own in groupby(rollout.decisions, lambda d: d.subtask)]
+    for own in turns:
+        name, end = own[0].subtask, own[-1].stamp - origin
+        stretches = [[*run] for _, run in groupby(own, lambda d: bisect_right(pauses, d.stamp))]
+        terminal = [
+            (decision.stamp - origin, following.stamp - origin)
+            for stretch in stretches
+            for decision, following in pairwise(stretch)
+            if decision.terminal
+        ]
+        curves = [[d for d in s if math.isfinite(d.score + d.threshold)] for s in stretches]
+        is_last = not any(t[0].subtask == name and t[0].stamp > own[0].stamp for t in turns)
+        verdict = subtask_verdict(rollout, name) if is_last else "tried again"
+        spans.append(Span(name, verdict, start, end, terminal, [*filter(None, curves)]))
+        start = end
     return spans

@@ -14,6 +14,7 @@ from skillweave_policy.models.crops import CropEncoder
 from skillweave_policy.models.diffusion import PolicyNetwork
 from skillweave_policy.models.vision import VisualEncoder, attention_loss, mask_geometry
 from skillweave_policy.preset import Budget, Preset
+from skillweave_policy.storage import load_weights
 from skillweave_policy.training import distributed
 from skillweave_policy.training.fit import fit, mixed_precision
 from skillweave_policy.training.pretrained import find_pretrained, load_pretrained
@@ -35,9 +36,15 @@ class PolicyTrainer:
         self._preset = preset
         self._settings = preset.training
 
-    def train(self, work: Path, seed: int, aligners: Aligners | None = None) -> PolicyNetwork:
+    def train(
+        self, work: Path, seed: int, aligners: Aligners | None = None, start: Path | None = None
+    ) -> PolicyNetwork:
+        """`start` is a skill whose weights it begins with, and whose normalisation it keeps."""
         torch.manual_seed(seed)
         network = self._network = PolicyNetwork(self._card).to(self._samples.device)
+        self._is_fresh = start is None
+        if start is not None:
+            load_weights(start, network).train().requires_grad_(True)
         if isinstance(network.encoder, CropEncoder):
             network.encoder.aligners = aligners
             self._train_on_crops(network.encoder, work, seed)
@@ -73,7 +80,7 @@ class PolicyTrainer:
             action_loss = self._action_loss(rows, visual, geometry, settings.noise_draws)
             return action_loss + settings.attention_weight * misplaced_attention
 
-        if settings.pretrained is not None:
+        if self._is_fresh and settings.pretrained is not None:
             load_pretrained(encoder.resnet, find_pretrained(settings.pretrained))
         self._fit_normalisation(lambda rows: mask_geometry(samples.true_masks(rows)))
         self._fit(whole_loss, settings.whole_network, work / "whole.pt", "train", seed)
@@ -111,6 +118,8 @@ class PolicyTrainer:
 
     @torch.no_grad()
     def _fit_normalisation(self, geometry_of: Callable[[Tensor], Tensor]) -> None:
+        if not self._is_fresh:
+            return
         network, samples, floors = self._network, self._samples, self._settings.spread_floors
         rows = samples.draw(self._settings.statistics_samples)
         geometry = torch.cat([geometry_of(part) for part in rows.split(PICTURE_BATCH)])

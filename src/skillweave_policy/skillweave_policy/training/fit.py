@@ -17,6 +17,7 @@ from skillweave_core.files import staged
 from skillweave_policy.preset import Budget, Optimiser
 from skillweave_policy.storage import fastest_dtype
 from skillweave_policy.training import distributed
+from skillweave_policy.training.curves import Curve
 
 CHECKPOINT_INTERVAL_S = 20.0
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
@@ -73,6 +74,7 @@ def fit(
 
     saved_at, average = time.monotonic(), None
     first = schedule.last_epoch
+    curve = Curve(checkpoint, first, budget.steps)
     batch_loss = distributed.with_shared_gradients(network, batch_loss)
     steps, is_quiet = range(first, budget.steps), not distributed.is_leader()
     progress = tqdm(steps, title, budget.steps, initial=first, unit="step", disable=is_quiet)
@@ -87,19 +89,21 @@ def fit(
         nn.utils.clip_grad_norm_(trained.values(), settings.max_gradient_norm, foreach=True)
         optimiser.step()
         schedule.step()
+        curve.add(step, value)
         average = value if average is None else 0.98 * average + 0.02 * value
         progress.set_postfix(loss=f"{average:.4f}", refresh=False)
         is_due = time.monotonic() - saved_at > CHECKPOINT_INTERVAL_S or step == budget.steps - 1
         if is_due and distributed.is_leader():
-            _save({name: part.state_dict() for name, part in parts.items()}, checkpoint)
+            _save({name: part.state_dict() for name, part in parts.items()}, checkpoint, curve)
             saved_at = time.monotonic()
 
 
-def _save(state: dict[str, object], checkpoint: Path) -> None:
+def _save(state: dict[str, object], checkpoint: Path, curve: Curve) -> None:
     torch.save(state, content := io.BytesIO())  # in a file, torch would hide a full disk's error
     try:
         with staged(checkpoint) as draft:
             draft.write_bytes(content.getbuffer())
+        curve.write()
     except OSError as error:
         raise SkillWeaveError(
             f"Cannot save {checkpoint}: {error.strerror}. Make room, and run it again to resume."

@@ -3,7 +3,7 @@
 import shutil
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
@@ -29,10 +29,11 @@ from skillweave_policy.cards import Embodiment, MaskPredictorCard, PolicyCard, T
 from skillweave_policy.models.mask_unet import MaskNetwork
 from skillweave_policy.preset import Preset
 from skillweave_policy.skills import RECORD_FILE, TIME_LEFT, Provenance, SkillRecord, load_skill
-from skillweave_policy.storage import best_device, load_weights, save_model, write_model
+from skillweave_policy.storage import best_device, load_weights, write_model
 from skillweave_policy.training import distributed
 from skillweave_policy.training.aligner import train_aligners
 from skillweave_policy.training.calibration import least_detail, least_end_sizes
+from skillweave_policy.training.curves import CURVES
 from skillweave_policy.training.dataset import Dataset, DatasetSource, canvas_for, required_episodes
 from skillweave_policy.training.diffusion import PolicyTrainer
 from skillweave_policy.training.masks import train_mask_network
@@ -40,12 +41,17 @@ from skillweave_policy.training.pretrained import require_pretrained
 from skillweave_policy.training.samples import Samples
 from skillweave_policy.training.sightings import often_hidden, start_views
 from skillweave_policy.training.time_left import train_time_left
+from skillweave_policy.training_runs import TrainingRuns, skill_digests
 
 FINISHED = "finished"  # in a training's work folder, until all are done
+SHAPING = "model", "timing", "vision", "objects", "image_size", "aligns_views"  # of a policy's card
 
 
 class TaskTrainer:
-    """With `force`, skills that are up to date are trained again."""
+    """With `force`, skills that are up to date are trained again.
+
+    `start` is a folder of skills whose policies' weights the new ones begin with.
+    """
 
     def __init__(
         self,
@@ -55,6 +61,7 @@ class TaskTrainer:
         preset: Preset,
         seed: int,
         force: bool = False,
+        start: Path | None = None,
     ) -> None:
         self._task = task
         self._robot = robot
@@ -62,6 +69,7 @@ class TaskTrainer:
         self._preset = preset
         self._seed = seed
         self._force = force
+        self._start = start
 
     def train(self, subtasks: Sequence[Subtask]) -> None:
         """The old skills stay in use until all the new ones are done."""
@@ -70,6 +78,8 @@ class TaskTrainer:
             for warning in unknown_subtasks(TaskData(self._task, self._robot, self._folder)):
                 print(f"Warning: {warning}", file=sys.stderr)
         subtasks = self._trainable(subtasks)
+        for subtask in subtasks:
+            self._start_for(subtask)  # a misfit should not wait for the long work
         finished: dict[str, Path] = {}
         card = self._predictor_card() if any(s.uses_masks for s in subtasks) else None
         try:
@@ -80,7 +90,7 @@ class TaskTrainer:
             raise SkillWeaveError("The GPU's memory is full. Lower the preset's batch.") from error
         distributed.wait_for_all()
         if finished and distributed.is_leader():
-            self._install(finished)
+            TrainingRuns(self._folder).install(finished)
             used = [skill.parent for skill in finished.values()]
             for work in used + ([self._work(MASK_PREDICTOR, card.fingerprint)] if card else []):
                 shutil.rmtree(work, ignore_errors=True)
@@ -102,6 +112,8 @@ class TaskTrainer:
             ),
         )
         wanted = fingerprint([], ingredients)
+        if start := self._start_for(subtask):
+            wanted = fingerprint([], wanted, skill_digests(start.parent)[start.name])
         if not self._force and self._holds(self._folder.policies / subtask.name, subtask, wanted):
             print(f"{subtask.name} is up to date", file=sys.stderr)
             return None
@@ -122,25 +134,12 @@ class TaskTrainer:
         if masks is not None:
             predictor = load_weights(self._predictor(masks), MaskNetwork(masks)).to(best_device())
         samples = Samples(data, subtask, self._robot, preset, predictor)
-        timer = TimeLeftCard(
-            fingerprint=wanted,
-            embodiment=Embodiment.of(self._robot),
-            image_size=preset.image_size,
-            image_shape=self._canvas.shape,
-            objects=subtask.masked_objects,
-            width=preset.time_left.width,
-        )
-        card = PolicyCard(
-            **timer.model_dump(exclude={"width"}),
-            vision=subtask.vision,
-            model=preset.model_for(subtask.modality),
-            timing=preset.timing,
-            aligns_views=preset.model.sees_crops(subtask.vision) and preset.aligner is not None,
-        )
+        timer, card = self._cards(subtask, wanted)
         policy = None
         if not subtask.has_own_policy:
             trainer = PolicyTrainer(subtask.name, card, samples, preset)
-            policy = trainer.train(work, self._seed, predictor.aligners if predictor else None)
+            aligners = predictor.aligners if predictor else None
+            policy = trainer.train(work, self._seed, aligners, self._start_for(subtask))
         time_left = train_time_left(subtask.name, timer, samples, preset, work, self._seed)
         if distributed.is_leader():
             with staged(work / FINISHED) as draft:
@@ -149,9 +148,42 @@ class TaskTrainer:
                     write_model(draft, card, policy)
                 if masks is not None:
                     shutil.copytree(self._predictor(masks), draft / MASK_PREDICTOR)
+                shutil.copytree(work / CURVES, draft / CURVES)
                 record = self._record(subtask, wanted, data, predictor)
                 (draft / RECORD_FILE).write_text(record.model_dump_json() + "\n", encoding="utf-8")
         distributed.wait_for_all()
+
+    def _cards(self, subtask: Subtask, wanted: str) -> tuple[TimeLeftCard, PolicyCard]:
+        preset = self._preset
+        timer = TimeLeftCard(
+            fingerprint=wanted,
+            embodiment=Embodiment.of(self._robot),
+            image_size=preset.image_size,
+            image_shape=self._canvas.shape,
+            objects=subtask.masked_objects,
+            width=preset.time_left.width,
+        )
+        return timer, PolicyCard(
+            **timer.model_dump(exclude={"width"}),
+            vision=subtask.vision,
+            model=preset.model_for(subtask.modality),
+            timing=preset.timing,
+            aligns_views=preset.model.sees_crops(subtask.vision) and preset.aligner is not None,
+        )
+
+    def _start_for(self, subtask: Subtask) -> Path | None:
+        if self._start is None or subtask.has_own_policy:
+            return None
+        start, remedy = self._start / subtask.name, "or leave out --from"
+        if not start.is_dir():
+            raise SkillWeaveError(f"{self._start} has no {subtask.name}. Add --subtask, {remedy}.")
+        old, new = PolicyCard.load(start, self._robot), self._cards(subtask, "")[1]
+        if unlike := [key for key in SHAPING if getattr(old, key) != getattr(new, key)]:
+            raise SkillWeaveError(
+                f"{start} has another {unlike[0]}, so its weights do not fit. Train with the "
+                f"preset and the task file that it had, {remedy}."
+            )
+        return start
 
     def _record(
         self, subtask: Subtask, wanted: str, data: Dataset, predictor: MaskNetwork | None
@@ -217,7 +249,9 @@ class TaskTrainer:
                 card, self._robot, datasets, preset.aligner, preset.optimiser, work, self._seed
             )
         if distributed.is_leader():
-            save_model(work / FINISHED, card, network)
+            with staged(work / FINISHED) as draft:
+                write_model(draft, card, network)
+                shutil.copytree(work / CURVES, draft / CURVES)
         distributed.wait_for_all()
         return work / FINISHED
 
@@ -227,22 +261,6 @@ class TaskTrainer:
         except SkillWeaveError:
             return False
         return skill.record.fingerprint == wanted and folder / TIME_LEFT in skill.cards
-
-    def _install(self, finished: dict[str, Path]) -> None:
-        with ExitStack() as together:
-            for name, source in finished.items():
-                if (installed := self._folder.policies / name).exists():
-                    self._keep(installed)
-                shutil.copytree(source, together.enter_context(staged(installed)))
-
-    def _keep(self, installed: Path) -> None:
-        """It may have taken days, and a forgotten --preset must not cost them."""
-        kept = self._folder.replaced / f"{installed.name}-{fingerprint([installed])}"
-        shutil.copytree(installed, kept, dirs_exist_ok=True)
-        shared = installed.parent / MASK_PREDICTOR  # of format 1
-        if shared.exists() and not (installed / RECORD_FILE).exists():
-            shutil.copytree(shared, kept / MASK_PREDICTOR, dirs_exist_ok=True)
-        print(f"The previous {installed.name} is kept in {kept}", file=sys.stderr)
 
     def _trainable(self, subtasks: Sequence[Subtask]) -> list[Subtask]:
         """Without those that were never demonstrated, and run as they are."""

@@ -1,0 +1,35 @@
+"""The command that lists, compares and restores training runs."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from skillweave import DEFAULT_DATA
+from skillweave.cli.options import AsJson, Data, TaskName, open_project
+from skillweave_core.errors import SkillWeaveError
+
+
+def runs(
+    task: TaskName,
+    names: Annotated[list[str] | None, typer.Argument(help="Runs to compare.")] = None,
+    use: Annotated[str | None, typer.Option(help="Put this run's skills back in use.")] = None,
+    data: Data = DEFAULT_DATA,
+    as_json: AsJson = False,
+) -> None:
+    """List a task's training runs, show how some differ, or go back to one."""
+    from skillweave.report.training_runs import differences, listing, summaries
+    from skillweave_policy.training_runs import TrainingRuns
+
+    folder = open_project(task, data).folder
+    if use is not None:
+        TrainingRuns(folder).path(use)  # a mistake makes no folder
+        with folder.locked():
+            TrainingRuns(folder).use(use)
+    found = summaries(folder, names or ())
+    if as_json:
+        print(json.dumps({"runs": found}))
+    elif not found:
+        raise SkillWeaveError(f"{folder.root} has no training runs. Run `skillweave train`.")
+    else:
+        print(differences(found) if names else listing(found))
