@@ -76,6 +76,26 @@ def test_the_manuals_first_example_runs_the_nut_task(tmp_path):
     assert example.read_text().partition("\n\n")[2] in (ROOT / "docs/python.md").read_text()
 
 
+def test_the_branching_example_runs_one_skill_at_a_time(tmp_path):
+    *skills, goal = run_example(ROOT / "examples/branching.py", tmp_path).splitlines()
+    assert skills == ["reach FINISHED", "unscrew FINISHED", "place FINISHED"]
+    assert goal == "In the container: True"
+
+
+def test_a_lone_skill_is_steered_as_in_its_chain_if_it_names_its_successor():
+    def scores(**goal):
+        agent, (observation, _) = nut_agent(), nut_env().reset(seed=7)
+        agent.reset(seed=7, **goal)
+        while not any(decision.ended for decision in agent.decisions):
+            observation, *_ = nut_env().step(agent.act(observation))
+        return [decision.score for decision in agent.decisions]
+
+    assert scores(subtasks=["reach"], successor="unscrew") == pytest.approx(scores())
+    assert np.isnan(scores(subtasks=["reach"])).all()
+    with pytest.raises(api.SkillWeaveError, match="no sub-task 'screw'"):
+        nut_agent().reset(subtasks=["reach"], successor="screw")
+
+
 def test_training_learns_from_two_objects_on_a_robot_without_hand_or_kinematics(taught):
     folder, printed = taught
     assert int(re.search(r"(\d+)%", printed)[1]) >= 80
@@ -133,6 +153,8 @@ def test_a_scene_a_policy_monitors_and_a_hand_off_come_from_outside_by_yaml(tmp_
     assert (result["goal"], result["end_to_end"]) == (1, 1)
     assert result["rollouts"][1] == {
         "seed": 1,
+        "failure": None,
+        "report": None,
         "goal": True,
         "achieved": {"find": True, "go_home": True},
         "code": "FINISHED",

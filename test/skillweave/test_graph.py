@@ -1,6 +1,10 @@
 """The running graph, as another ROS 2 node sees it."""
 
 import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,6 +15,7 @@ from action_msgs.msg import GoalStatus
 from playwright.sync_api import expect
 from sensor_msgs.msg import Joy
 from skillweave_msgs.action import ExecuteTask
+from skillweave_msgs.msg import SteeringState
 from skillweave_msgs.srv import PlanChunks, ResetTwin, TakeOver
 
 from bundled import nut_agent, nut_env
@@ -23,7 +28,9 @@ from skillweave_core.kinematics import Kinematics
 from skillweave_core.ros import names
 from skillweave_policy.canvas import Canvas
 from skillweave_policy.training.dataset import DatasetSource
+from stalls import stalls
 
+ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.realtime
 
 
@@ -68,6 +75,26 @@ def test_one_goal_at_a_time_and_cancelling_holds_the_robot(client):
     result = client.result(goal.get_result_async())
     assert result.status == GoalStatus.STATUS_CANCELED
     assert result.result.code == ExecuteTask.Result.CANCELLED
+    client.assert_holds()
+
+
+def test_the_behaviour_tree_runs_skill_after_skill_and_ctrl_c_holds_the_robot(client):
+    states, command = [], [sys.executable, "-u", ROOT / "examples/behaviour_tree.py"]
+    listener = client.node.create_subscription(
+        SteeringState, names.STEERING_STATE, states.append, 20
+    )
+    client.reset("reach", seed=7)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as tree:
+        try:
+            client.until(
+                lambda: tree.poll() or sum(s.subtask == "unscrew" for s in states) >= 3, 60
+            )
+        finally:
+            tree.send_signal(signal.SIGINT)
+        stalls.note(printed := tree.communicate(timeout=30)[0])
+    client.node.destroy_subscription(listener)
+    assert printed == "reach: Every sub-task ended.\n"
+    assert len(next(s for s in states if s.ended).candidate_scores) == 16
     client.assert_holds()
 
 

@@ -39,7 +39,7 @@ class Project(TaskData):
 
     def narrowed(self, names: Sequence[str]) -> Self:
         """With these sub-tasks alone, in the task's order. Without any, all stay."""
-        chosen = self.subtasks(names)
+        chosen = [self.task.subtask(name) for name in names] or self.task.subtasks
         return self.with_subtasks([each for each in self.task.subtasks if each in chosen])
 
     def with_subtasks(self, subtasks: Sequence[Subtask]) -> Self:

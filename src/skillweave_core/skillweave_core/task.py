@@ -1,12 +1,22 @@
 """The task file: ordered sub-tasks, and how each is demonstrated, seen and steered."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AliasChoices, Field, PositiveFloat, model_validator
+import numpy as np
+from pydantic import (
+    AliasChoices,
+    Field,
+    PositiveFloat,
+    StrictFloat,
+    field_validator,
+    model_validator,
+)
 
+from skillweave_core.arrays import Floats
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.plugins import Plugin, search_beside, shipped_or_own
+from skillweave_core.robot import Robot
 from skillweave_core.settings import (
     ANY_CASE,
     ONE_OR_MORE,
@@ -69,6 +79,25 @@ class Subtask(Settings):
     time_limit_s: float = Field(default=30, gt=0, le=600)
     steering: Steering = Steering()
     recovery: Recovery = Recovery()
+    # In place of teaching it: an earlier sub-task's name, or the path of a skill's folder.
+    skill: Annotated[str, Field(min_length=1)] | None = None
+    # Or a pose: the arm's home, or positions by joint.
+    move_to: Annotated[Literal["home"], ANY_CASE] | dict[str, StrictFloat] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _nobody_demonstrates_the_untaught(cls, content: Any) -> Any:
+        if isinstance(content, dict) and content.get("move_to") is not None:
+            return {"modality": "teleop", "vision": "raw"} | content
+        if isinstance(content, dict) and content.get("skill") is not None:
+            return {"modality": "teleop"} | content
+        return content
+
+    @model_validator(mode="after")
+    def _a_move_is_nothing_else(self) -> Self:
+        if self.move_to is not None and (self.skill or self.uses_masks or ":" in self.policy.use):
+            raise ValueError("a sub-task with move_to takes no skill, policy or vision")
+        return self
 
     @model_validator(mode="after")
     def _objects_are_fit(self) -> Self:
@@ -99,7 +128,28 @@ class Subtask(Settings):
 
     @property
     def has_own_policy(self) -> bool:
-        return ":" in self.policy.use
+        """Whether it is any but our diffusion policy."""
+        return ":" in self.policy.use or self.move_to is not None
+
+    @property
+    def is_taught(self) -> bool:
+        """Whether it has demonstrations and training of its own, if any."""
+        return self.skill is None and self.move_to is None
+
+    def pose(self, robot: Robot) -> Floats:
+        """That of `move_to`, with NaN for each joint that it leaves alone."""
+        if not isinstance(self.move_to, dict):
+            return np.where(robot.per_joint(arm=1, hand=0), robot.home, np.nan)
+        ranges = dict(zip(robot.joint_names, robot.ranges.T, strict=True))
+        for name, position in self.move_to.items():
+            if name not in ranges:
+                raise SkillWeaveError(f"{self.name} moves {name}. Choose from {[*ranges]}.")
+            if not ranges[name][0] <= position <= ranges[name][1]:
+                raise SkillWeaveError(
+                    f"{self.name} moves {name} to {position:g}. Give radians or metres from "
+                    f"{ranges[name][0]:g} to {ranges[name][1]:g}."
+                )
+        return np.array([self.move_to.get(name, np.nan) for name in ranges])
 
     def steered_as_published(self) -> Self:
         """The paper scores the robot alone, and hands over on that score."""
@@ -109,7 +159,7 @@ class Subtask(Settings):
     @property
     def needs_training(self) -> bool:
         """Whether it cannot run without."""
-        return self.uses_masks or not self.has_own_policy
+        return self.is_taught and (self.uses_masks or not self.has_own_policy)
 
 
 class Task(Settings):
@@ -122,21 +172,42 @@ class Task(Settings):
     environment: OwnPlugin | None = None
     subtasks: tuple[Subtask, ...] = Field(min_length=1, max_length=32)
 
+    @field_validator("subtasks", mode="before")
+    @classmethod
+    def _repeats_take_the_keys_of_the_first(cls, entries: Any) -> Any:
+        if not isinstance(entries, list):
+            return entries
+        whole: list[Any] = []
+        for entry in entries:
+            skill = entry.get("skill") if isinstance(entry, dict) else None
+            if isinstance(skill, str) and "/" not in skill:
+                first = next(
+                    (e for e in whole if isinstance(e, dict) and e.get("name") == skill), None
+                )
+                if first is None or first.get("move_to") is not None:
+                    raise ValueError(
+                        f"no earlier skill is called {skill}; for a folder, write ./{skill}"
+                    )
+                entry = first | entry | {"skill": first.get("skill") or skill}
+            whole.append(entry)
+        return whole
+
     @model_validator(mode="after")
     def _names_are_unique(self) -> Self:
         require_unique([subtask.name for subtask in self.subtasks], "sub-task")
         if self.scene and self.environment:
             raise ValueError("give a scene or an environment, not both")
         for name, words in (pair for s in self.subtasks for pair in s.prompts.items()):
-            if words != self.prompts[name]:
+            if words != self.prompts.get(name, words):
                 raise ValueError(f"the object {name} has two prompts; keep one")
         return self
 
     @property
-    def names_own_code(self) -> bool:
+    def own_modules(self) -> list[str]:
+        """The top-level names of those that it imports."""
         parts = [part for s in self.subtasks for part in (s.policy, s.steering.rule, *s.monitors)]
-        names = [self.scene or "", *(part.use for part in parts)]
-        return self.environment is not None or any(":" in name for name in names)
+        names = [self.scene or "", *(part.use for part in (*parts, self.environment) if part)]
+        return sorted({name.split(":")[0].split(".")[0] for name in names if ":" in name})
 
     @property
     def objects(self) -> list[str]:
@@ -145,8 +216,10 @@ class Task(Settings):
 
     @property
     def labelled_objects(self) -> list[str]:
-        inpaints = any(subtask.vision == "inpaint" for subtask in self.subtasks)
-        return [*self.objects, DEMONSTRATOR] if inpaints else self.objects
+        """A borrowed skill brings its own mask predictor, and so needs no labels."""
+        taught = [subtask for subtask in self.subtasks if subtask.is_taught]
+        objects = list(dict.fromkeys(name for subtask in taught for name in subtask.objects))
+        return objects + [DEMONSTRATOR] * any(subtask.vision == "inpaint" for subtask in taught)
 
     @property
     def masked_objects(self) -> list[str]:
@@ -169,8 +242,14 @@ class Task(Settings):
 
 
 def load_task_file(path: Path) -> Task:
-    """The classes that it names may then be imported from its folder."""
+    """The classes that it names may then be imported from its folder. Its paths become absolute."""
     task = load_yaml(path, Task)
-    if task.names_own_code:
+    if task.own_modules:
         search_beside(path)
-    return task
+    subtasks = [
+        s.model_copy(update={"skill": str((path.parent / Path(s.skill).expanduser()).resolve())})
+        if s.skill and "/" in s.skill
+        else s
+        for s in task.subtasks
+    ]
+    return task.model_copy(update={"subtasks": tuple(subtasks)})

@@ -17,9 +17,15 @@ class TaskData:
     folder: TaskFolder
 
     def subtasks(self, names: Sequence[str] | None) -> list[Subtask]:
-        """These, or else all."""
-        chosen = [self.task.subtask(name) for name in dict.fromkeys(names or ())]
-        return chosen or [*self.task.subtasks]
+        """These, or else all that are taught here."""
+        named = [self.task.subtask(name) for name in dict.fromkeys(names or ())]
+        chosen = named or [s for s in self.task.subtasks if s.is_taught] or self.task.subtasks
+        if untaught := [s.name for s in chosen if not s.is_taught]:
+            raise SkillWeaveError(
+                f"{untaught[0]} is a move or a borrowed skill, and takes no demonstrations or "
+                "training. Teach a skill in the task that it comes from."
+            )
+        return [*chosen]
 
     def episodes(self, subtasks: Sequence[Subtask] = ()) -> list[Path]:
         """Those in use, of these sub-tasks or else of all. There is at least one."""

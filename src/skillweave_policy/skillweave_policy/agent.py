@@ -43,12 +43,13 @@ class Agent:
         """The one that is running."""
         return self._sequencer.skill
 
-    def reset(self, seed: int = 0, subtasks: Sequence[str] = ()) -> None:
-        """Begin the whole task, or these sub-tasks in a row. The seed is the policies'."""
-        known = list(self._repertoire.skills)
-        if unknown := [name for name in subtasks if name not in known]:
-            raise SkillWeaveError(f"There is no sub-task {unknown[0]!r}. Choose from {known}.")
-        chain = self._repertoire.chain(subtasks or known, self.steering)
+    def reset(self, seed: int = 0, subtasks: Sequence[str] = (), successor: str = "") -> None:
+        """Begin the whole task, or these sub-tasks in a row. The seed is the policies'.
+
+        The last one is steered towards the sub-task `successor`, which does not run.
+        """
+        names = subtasks or list(self._repertoire.skills)
+        chain = self._repertoire.chain(names, self.steering, successor)
         self._sequencer = Sequencer(chain, 0.0, seed, self._speed)
         self._tick = 0
         self.decisions: list[Decision] = []

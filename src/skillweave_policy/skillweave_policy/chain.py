@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from skillweave_core.errors import SkillWeaveError
 from skillweave_policy.handoffs import HandOff, open_hand_off
 from skillweave_policy.monitors.panel import Panel
 from skillweave_policy.skills import Skill
@@ -24,9 +25,13 @@ class Repertoire:
         self._hand_offs: dict[tuple[str, str, bool], HandOff] = {}
         self.chain(list(self.skills), steering=True)
 
-    def chain(self, names: Sequence[str], steering: bool) -> list[Link]:
+    def chain(self, names: Sequence[str], steering: bool, then: str = "") -> list[Link]:
+        """The last one is steered towards the skill `then`, which does not run."""
+        if unknown := [name for name in (*names, *[then] * bool(then)) if name not in self.skills]:
+            known = list(self.skills)
+            raise SkillWeaveError(f"There is no sub-task {unknown[0]!r}. Choose from {known}.")
         links = []
-        for name, successor in zip(names, [*names[1:], ""], strict=True):
+        for name, successor in zip(names, [*names[1:], then], strict=True):
             skill, key = self.skills[name], (name, successor, steering)
             if key not in self._hand_offs:
                 self._hand_offs[key] = open_hand_off(skill, self.skills.get(successor), steering)

@@ -214,7 +214,7 @@ class Sequencer:
         if trouble := self._link.monitors.check_end(moment):
             return trouble
         if self._index == len(self._chain) - 1:
-            return None
+            return choice.objection
         successor = self._chain[self._index + 1]
         if refusal := successor.monitors.check_start(moment.frame, np.isfinite(choice.score)):
             return Outcome(Code.HAND_OFF_FAILED, refusal.message)

@@ -1,5 +1,6 @@
 """A skill: the folder with all that a sub-task needs to run, and the record of how it was made."""
 
+import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -135,12 +136,34 @@ class Skill:
 def load_skills(
     robot: Robot, subtasks: Sequence[Subtask], policies: Path, threads: int = 1
 ) -> list[Skill]:
-    return [load_skill(robot, subtask, policies / subtask.name, threads) for subtask in subtasks]
+    # A borrowed skill's path is absolute, and so takes the place of `policies`.
+    return [load_skill(robot, s, policies / (s.skill or s.name), threads) for s in subtasks]
+
+
+def copy_skill(folder: Path, destination: Path) -> None:
+    """With its mask predictor, which in format 1 lies beside it."""
+    shutil.copytree(folder, destination, dirs_exist_ok=True)
+    shared = folder.parent / MASK_PREDICTOR
+    if (
+        shared.exists()
+        and not (folder / RECORD_FILE).exists()
+        and not (folder / MASK_PREDICTOR).exists()
+    ):
+        shutil.copytree(shared, destination / MASK_PREDICTOR, dirs_exist_ok=True)
 
 
 def load_skill(robot: Robot, subtask: Subtask, folder: Path, threads: int = 1) -> Skill:
     """Refuse one that is damaged, or that does not fit the robot or the sub-task."""
-    if not (subtask.needs_training or folder.exists()):
+    if is_move := subtask.move_to is not None:
+        subtask.pose(robot)  # a bad one is refused before anything moves
+    # A user's own policy may be used twice without ever having been trained.
+    is_repeat = subtask.skill == folder.name and subtask.has_own_policy and not subtask.uses_masks
+    if subtask.skill and not (folder.is_dir() or is_repeat):
+        raise SkillWeaveError(
+            f"{subtask.name} borrows the skill {folder}, which is not there. Train it, or correct "
+            "`skill` in the task file."
+        )
+    if is_move or not (subtask.needs_training or folder.exists()):
         about = SkillRecord.about(subtask, robot)
         record = SkillRecord(fingerprint="", timing=UNTRAINED_TIMING, start_states=[], **about)
         return Skill(subtask, robot, folder, record, {}, threads)
@@ -174,6 +197,7 @@ def _axes(robot: Robot) -> dict[str, tuple[str, Vector3 | None]]:
 
 
 def _require_same_sight(record: SkillRecord, subtask: Subtask) -> None:
+    remedy = "Correct the task file." if subtask.skill else "Run `skillweave train` again."
     for key, trained, wanted in (
         ("vision", record.vision, subtask.vision),
         ("object", ", ".join(record.objects), ", ".join(subtask.masked_objects)),
@@ -181,7 +205,7 @@ def _require_same_sight(record: SkillRecord, subtask: Subtask) -> None:
         if trained != wanted:
             raise SkillWeaveError(
                 f"The {subtask.name} policy was trained with {key} {trained}, but the task file "
-                f"has {wanted}. Run `skillweave train` again."
+                f"has {wanted}. {remedy}"
             )
 
 

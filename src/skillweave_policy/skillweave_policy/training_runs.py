@@ -12,10 +12,11 @@ from itertools import count
 from pathlib import Path
 
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.files import MASK_PREDICTOR, TaskFolder, fingerprint, staged
+from skillweave_core.files import TaskFolder, fingerprint, staged
 from skillweave_core.settings import Settings, validate
+from skillweave_core.task import Task
 from skillweave_policy.cards import FORMAT_VERSION, read_versioned
-from skillweave_policy.skills import RECORD_FILE
+from skillweave_policy.skills import copy_skill
 
 RUN_FILE = "training.json"
 BUNDLED = "bundled"
@@ -65,9 +66,14 @@ class TrainingRuns:
         digests, runs = skill_digests(policies), self.folder.trainings
         return next((n for n in self.names() if skill_digests(runs / n) == digests), None)
 
-    def identity(self, policies: Path) -> dict[str, object]:
+    def identity(self, policies: Path, task: Task) -> dict[str, object]:
         """What names these skills in a result."""
-        return {"run": self.name_of(policies), "skills": skill_digests(policies)}
+        borrowed = {s.name: _digest(policies / s.skill) for s in task.subtasks if s.skill}
+        return {
+            "run": self.name_of(policies),
+            "skills": skill_digests(policies),
+            "borrowed": borrowed,
+        }
 
     def require_free(self, name: str) -> None:
         if not NAME.fullmatch(name) or name == BUNDLED:
@@ -109,8 +115,5 @@ class TrainingRuns:
         if _digest(installed) in map(_digest, copies):
             return
         kept = self.folder.replaced / f"{installed.name}-{fingerprint([installed])}"
-        shutil.copytree(installed, kept, dirs_exist_ok=True)
-        shared = installed.parent / MASK_PREDICTOR  # of format 1
-        if shared.exists() and not (installed / RECORD_FILE).exists():
-            shutil.copytree(shared, kept / MASK_PREDICTOR, dirs_exist_ok=True)
+        copy_skill(installed, kept)
         print(f"The previous {installed.name} is kept in {kept}", file=sys.stderr)

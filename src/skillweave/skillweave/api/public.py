@@ -3,6 +3,7 @@
 from skillweave.api.running import load_agent, make_env
 from skillweave.api.teaching import load_task, read_episode, train
 from skillweave.evaluation.success import evaluate
+from skillweave.packing import pack
 from skillweave.project import Project
 from skillweave_collect.labelling.imported import add_masks
 from skillweave_collect.steps import write_episode
@@ -38,6 +39,7 @@ __all__ = [
     "load_agent",
     "load_task",
     "make_env",
+    "pack",
     "read_episode",
     "train",
     "write_episode",

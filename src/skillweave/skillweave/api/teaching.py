@@ -54,6 +54,7 @@ def train(
     the weights of `start_from`, which is a run or a folder of skills.
     """
     settings, chosen = task.preset(preset, overrides), task.subtasks(subtasks)
+    task = task.with_subtasks(task.subtasks(None))
     runs, start = TrainingRuns(task.folder), task.skills_folder(start_from) if start_from else None
     if name is not None:
         runs.require_free(name)

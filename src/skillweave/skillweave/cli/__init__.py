@@ -11,6 +11,7 @@ from skillweave_core.errors import SkillWeaveError
 for command in (data.collect, data.review, data.label, data.inspect, data.replay, robot.doctor):
     app.command()(command)
 app.command()(runs.runs)
+app.command()(runs.pack)
 app.command()(bench.bench)
 app.add_typer(data.export, name="export")
 app.add_typer(imports.app, name="import")

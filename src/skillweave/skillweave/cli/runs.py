@@ -1,12 +1,22 @@
-"""The command that lists, compares and restores training runs."""
+"""The commands that list, compare, restore and hand on what was trained."""
 
 import json
+import shlex
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from skillweave import DEFAULT_DATA
-from skillweave.cli.options import AsJson, Data, TaskName, open_project
+from skillweave.cli.options import (
+    AsJson,
+    Bundled,
+    Data,
+    Policies,
+    TaskName,
+    named_policies,
+    open_project,
+)
 from skillweave_core.errors import SkillWeaveError
 
 
@@ -33,3 +43,17 @@ def runs(
         raise SkillWeaveError(f"{folder.root} has no training runs. Run `skillweave train`.")
     else:
         print(differences(found) if names else listing(found))
+
+
+def pack(
+    task: TaskName,
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    bundled: Bundled = False,
+    policies: Policies = None,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Put a task with its skills and its robot file into a folder that runs without the data."""
+    from skillweave.packing import pack
+
+    packed = pack(open_project(task, data), folder, named_policies(bundled, policies))
+    print(f"Packed. Run it with: skillweave run {shlex.quote(str(packed))}")

@@ -77,7 +77,7 @@ def pipeline(
 
     # A mistake in the preset, or a lack of weights, should not wait for the long work.
     project = open_project(task, data)
-    visions = [s.vision for s in project.task.subtasks if not s.has_own_policy]
+    visions = [s.vision for s in project.subtasks(None) if not s.has_own_policy]
     require_pretrained(project.preset(preset, changes(overrides)), visions)
     collect(task, demonstrations=demonstrations, seed=seed, data=data)
     label(task, data=data)

@@ -83,6 +83,7 @@ class Comparison:
 
     def run(self, demonstrations: int, sweep: bool) -> None:
         """Each model and each figure is kept as it is finished, and made again only if stale."""
+        self.project.subtasks([s.name for s in self.project.task.subtasks])  # all must be taught
         if bare := [subtask.name for subtask in self.project.task.subtasks if not subtask.objects]:
             raise SkillWeaveError(f"The mask modes need an object. Give {bare[0]} one.")
         require_pretrained(self.preset, ["raw"])

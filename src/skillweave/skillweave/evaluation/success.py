@@ -73,7 +73,10 @@ def evaluate(
     judged = info.get("achieved", {}) if alone else {}
     singles = [(name,) for name in info.get("can_start", ()) if name in judged]
     chains = list(dict.fromkeys([tuple(s.name for s in task.task.subtasks), *singles]))
-    seeds, identity = range(seed, seed + episodes), TrainingRuns(task.folder).identity(folder)
+    seeds, identity = (
+        range(seed, seed + episodes),
+        TrainingRuns(task.folder).identity(folder, task.task),
+    )
     measured = measure(task, folder, chains, seeds, conditions, Path(reports) if reports else None)
     chained, by_chain = measured[0], dict(zip(chains, measured, strict=True))
     whole, goals = [r.succeeded for r in chained], [bool(r.goal) for r in chained]

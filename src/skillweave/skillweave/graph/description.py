@@ -107,7 +107,7 @@ def execution_graph(
                 seed=seed,
                 episodes=rollouts.episodes,
                 steering=rollouts.steering,
-                identity=json.dumps(TrainingRuns(project.folder).identity(policies)),
+                identity=json.dumps(TrainingRuns(project.folder).identity(policies, project.task)),
             )
         )
     return nodes

@@ -145,7 +145,8 @@ class SequencerNode(TaskNode):
 
     def _sequencer_for(self, request: Message) -> Sequencer:
         subtasks = [self.task.subtask(name) for name in request.subtasks] or self.task.subtasks
-        chain = self._repertoire.chain([subtask.name for subtask in subtasks], request.steering)
+        order = [subtask.name for subtask in subtasks]
+        chain = self._repertoire.chain(order, request.steering, request.successor)
         return Sequencer(chain, self.now(), request.seed, self._speed or 1.0)
 
     def _accept(self, execution: Execution, reply: Future) -> None:

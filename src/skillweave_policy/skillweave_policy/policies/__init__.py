@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import Protocol, cast
 
 from skillweave_core.arrays import Floats, Pixels
+from skillweave_core.plugins import Plugin
 from skillweave_policy.skills import Skill
 
 SHIPPED = {"diffusion": "skillweave_policy.policies.diffusion:DiffusionPolicy"}
+MOVE = Plugin(use="skillweave_policy.policies.move:Move")
 
 
 @dataclass(frozen=True)
@@ -52,4 +54,5 @@ class Policy(Protocol):
 
 def open_policy(skill: Skill) -> Policy:
     """The one that the task file names."""
-    return cast(Policy, skill.subtask.policy.make(SHIPPED, skill))
+    policy = skill.subtask.policy if skill.subtask.move_to is None else MOVE
+    return cast(Policy, policy.make(SHIPPED, skill))

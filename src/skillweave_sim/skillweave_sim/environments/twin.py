@@ -16,6 +16,7 @@ from skillweave_core.targets import JointTargets
 from skillweave_core.task import Task
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.environments import Info, LazyImages, Observation
+from skillweave_sim.referee import Referee
 from skillweave_sim.scenes import scene_for
 from skillweave_sim.twin import Twin
 
@@ -52,7 +53,7 @@ class TwinEnv(gymnasium.Env[Observation, Floats]):
         self.model: mujoco.MjModel = self.twin.model
         self.data: mujoco.MjData = self.twin.data
         self.metadata = self.metadata | {"render_fps": robot.rate_hz}
-        self._task = task
+        self._task, self._referee = task, Referee(task, self.twin)
         self._cameras: Cameras | None = Cameras(self.twin)
         self._began: float | None = None
         # Each retry may go all the way back, and all the way forward again.
@@ -71,11 +72,11 @@ class TwinEnv(gymnasium.Env[Observation, Floats]):
         super().reset(seed=seed)
         names = [subtask.name for subtask in self._task.subtasks]
         first = self._task.subtask((options or {}).get("subtask", names[0]))
-        self.twin.reset_for_rollout(
+        self._referee.reset(
             first.name, self.np_random.integers(2**31).item() if seed is None else seed
         )
         self._began = self.twin.time
-        return self._observation(), self._info() | {"can_start": names}
+        return self._observation(), self._info() | {"can_start": [*self._referee.stages]}
 
     def step(self, action: Floats) -> tuple[Observation, float, bool, bool, Info]:
         twin, target = self.twin, np.asarray(action, float)
@@ -103,8 +104,8 @@ class TwinEnv(gymnasium.Env[Observation, Floats]):
         return {"images": images, "joints": twin.joints, "commands": twin.commands}
 
     def _info(self) -> Info:
-        achieved = {s.name: bool(self.twin.scene.succeeded(s.name)) for s in self._task.subtasks}
-        return {"goal": achieved[self._task.subtasks[-1].name], "achieved": achieved}
+        achieved = {s.name: self._referee.has_achieved(s.name) for s in self._task.subtasks}
+        return {"goal": achieved[[*self._referee.stages][-1]], "achieved": achieved}
 
     def _draw(self, moment: Floats, camera: str) -> Pixels:
         if self._cameras is None:

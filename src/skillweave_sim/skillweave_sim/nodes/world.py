@@ -17,6 +17,7 @@ from skillweave_core.ros.node import TaskNode
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.guide import Guide
 from skillweave_sim.recording import true_state
+from skillweave_sim.referee import Referee
 from skillweave_sim.scenes import scene_for
 from skillweave_sim.twin import Twin
 
@@ -27,7 +28,8 @@ class WorldNode(TaskNode, ABC):
     def __init__(self) -> None:
         super().__init__("twin")
         self.twin = Twin(self.robot, scene_for(self.task))
-        self.twin.reset_for_rollout(self.task.subtasks[0].name, self.setting("seed", int))
+        self._referee = Referee(self.task, self.twin)
+        self._referee.reset(self.task.subtasks[0].name, self.setting("seed", int))
         self._cameras = Cameras(self.twin)
         self._outputs: dict[str, Message] = {}
         self._true_state = self.create_publisher(JointState, TRUE_STATE_TOPIC, 5)
@@ -78,14 +80,14 @@ class WorldNode(TaskNode, ABC):
     def _reset_scene(self, request: Message, response: Message) -> Message:
         if self._knows(request.subtask, response):
             time = self.twin.time
-            self.twin.reset_for_rollout(request.subtask, request.seed)
+            self._referee.reset(request.subtask, request.seed)
             self.twin.time = time
             self.after_reset()
         return response
 
     def _judge(self, request: Message, response: Message) -> Message:
         if self._knows(request.subtask, response):
-            response.achieved = self.twin.scene.succeeded(request.subtask)
+            response.achieved = self._referee.has_achieved(request.subtask)
         return response
 
     def _knows(self, subtask: str, response: Message) -> bool:

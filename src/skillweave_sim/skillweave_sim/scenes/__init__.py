@@ -1,6 +1,7 @@
 """The shipped scenes, a folder each, and finding the one that a task file names."""
 
 import inspect
+from pathlib import Path
 
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.plugins import IMPORT_PATH, import_object
@@ -32,14 +33,28 @@ def scene_for(task: Task) -> type[Scene]:
             f"Task {task.name} has no scene in the twin. Set `scene` to one of {list(SCENES)}, "
             "or name your own as module:Class."
         )
-    for subtask in task.subtasks:
-        if subtask.name not in scene.subtasks or not set(subtask.objects) <= set(scene.objects):
+    stages = stages_of(task, scene)
+    if not stages:
+        raise SkillWeaveError(f"Task {task.name} only moves. Add one of {list(scene.subtasks)}.")
+    for subtask in map(task.subtask, stages):
+        if stages[subtask.name] not in scene.subtasks or not set(subtask.objects) <= set(
+            scene.objects
+        ):
             raise SkillWeaveError(
                 f"Scene {task.scene} has no sub-task {subtask.name} with object "
                 f"{', '.join(subtask.objects)}. "
                 f"Use the sub-tasks {list(scene.subtasks)} and objects {list(scene.objects)}."
             )
     return scene
+
+
+def stages_of(task: Task, scene: type[Scene]) -> dict[str, str]:
+    """By sub-task, the scene's own that sets it up and judges it. A move has none."""
+    return {
+        s.name: Path(s.skill).name if s.skill and s.name not in scene.subtasks else s.name
+        for s in task.subtasks
+        if s.move_to is None
+    }
 
 
 def _own_scene(path: str) -> type[Scene]:
