@@ -211,8 +211,9 @@ class Task(Settings):
 
     @property
     def objects(self) -> list[str]:
-        """In order of first use."""
-        return list(dict.fromkeys(name for subtask in self.subtasks for name in subtask.objects))
+        """In order of first use. Those that are labelled come first, and so keep their colours."""
+        subtasks = sorted(self.subtasks, key=lambda subtask: not subtask.is_taught)
+        return list(dict.fromkeys(name for subtask in subtasks for name in subtask.objects))
 
     @property
     def labelled_objects(self) -> list[str]:

@@ -11,7 +11,7 @@ from skillweave_core.ros import names
 from skillweave_core.ros.node import TaskNode, run_node
 from skillweave_policy.nodes.conversions import plan_message, request_from
 from skillweave_policy.policies import open_policy
-from skillweave_policy.skills import load_skill
+from skillweave_policy.skills import load_skills
 
 CORES_LEFT_FREE = 3  # for the servo loop, the masks and the other nodes
 MAX_THREADS = 4
@@ -21,9 +21,9 @@ class PolicyServerNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("policy_server")
         subtask = self.task.subtask(self.setting("subtask", str))
-        folder = Path(self.setting("policies", str)) / subtask.name
+        policies = Path(self.setting("policies", str))
         threads = min(max(1, len(os.sched_getaffinity(0)) - CORES_LEFT_FREE), MAX_THREADS)
-        self._skill = load_skill(self.robot, subtask, folder, threads)
+        (self._skill,) = load_skills(self.robot, [subtask], policies, threads)
         self._policy = open_policy(self._skill)
         self.create_service(PlanChunks, names.plan_service(subtask.name), self._plan)
 
