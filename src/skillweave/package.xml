@@ -16,6 +16,7 @@
   <exec_depend>skillweave_msgs</exec_depend>
   <exec_depend>skillweave_policy</exec_depend>
   <exec_depend>skillweave_sim</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
 
   <export>

@@ -16,8 +16,10 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/StreamHealth.msg
   msg/TaskStatus.msg
   msg/TeleopStatus.msg
+  msg/TrialStatus.msg
   srv/CommandRobot.srv
   srv/CommandTeleop.srv
+  srv/CommandTrial.srv
   srv/InjectFault.srv
   srv/JudgeSubtask.srv
   srv/PlanChunks.srv

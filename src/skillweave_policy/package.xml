@@ -10,6 +10,7 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>skillweave_core</exec_depend>
   <exec_depend>skillweave_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
 
   <export>

@@ -2,19 +2,24 @@
 
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
 
 import numpy as np
+import psutil
 import pytest
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from playwright.sync_api import expect
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
 
 import xarm_ros2_stand_in
 from graph_client import client_of
+from made_up_console import opened
 from recordings import write_video
 from rig import eventually
 from skillweave import doctor
@@ -22,10 +27,12 @@ from skillweave.graph.backends import Backend
 from skillweave.graph.environment import build_interfaces
 from skillweave.graph.probe import image_arrivals, ros_started
 from skillweave.project import Project, find_config
+from skillweave.trials.series import Series
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import FrameAssembler
 from skillweave_core.ros.conversions import message_class
 from skillweave_hw.rate import RateLoop
+from skillweave_policy.skills import SkillRecord
 from skillweave_sim.emulators.plant import Fault
 from stalls import stalls
 
@@ -189,3 +196,77 @@ def test_a_real_run_waits_for_the_user_and_claims_no_success(skillweave, rig, ha
     stalls.note(rollout["message"])
     assert result["end_to_end"] is None
     assert rollout["code"] == "BAD_START", rollout["message"]
+
+
+@contextmanager
+def trial_page(browser, command):
+    """It ends as in a crash."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
+        try:
+            port = next(line for line in run.stdout if line.startswith("Console:")).split(":")[-1]
+            with opened(browser, int(port)) as page:
+                yield page
+        finally:
+            nodes = psutil.Process(run.pid).children() if run.poll() is None else []
+            run.kill()
+            stalls.note(run.stdout.read())
+            psutil.wait_procs(nodes, timeout=10)
+
+
+def test_blind_trials_are_led_judged_and_resumed(rig, hardware, browser, bundled, tmp_path):
+    # Its server would refuse a request that was meant for the bundled one.
+    record = shutil.copytree(bundled / "reach", tmp_path / "other/reach") / "skill.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"fingerprint": "other"}))
+    reach = {"name": "reach", "modality": "teleop", "object": "nut", "time_limit_s": 0.3}
+    content = {
+        "name": "nut",
+        "robot": "xarm7_leap",
+        "subtasks": [reach | {"recovery": {"enabled": False}}],
+    }
+    (tmp_path / "task.yaml").write_text(json.dumps(content))
+    command = [sys.executable, "-m", "skillweave", "run", tmp_path / "task.yaml", "--trials", "day"]
+    command += ["--backend", "real", "--hardware", hardware(), "--data", tmp_path]
+
+    def says(page, words, where="#trial-prompt"):
+        expect(page.locator(where)).to_contain_text(words, timeout=60_000)
+
+    def trial(page):
+        says(page, "The robot then moves to its start")
+        says(page, "disabled", "#robot")
+        page.keyboard.press("n")
+        says(page, "Enable it, then proceed", "#notice")
+        page.keyboard.press("e")
+        says(page, "enabled", "#robot")
+        page.keyboard.press("n")
+        says(page, "Place the objects")
+        pose = rig.plant["goals"].copy()
+        page.keyboard.press("Space")  # a verdict's key starts nothing
+        says(page, "A trial is judged once it has ended", "#notice")
+        page.keyboard.press("n")
+        says(page, "Did reach succeed?")
+        says(page, "Report: ", "#endings")
+        return pose
+
+    with trial_page(
+        browser, [*command, "--bundled", "--policies", record.parents[1], "--episodes", "1"]
+    ) as page:
+        first_pose = trial(page)
+    with trial_page(browser, command) as page:
+        says(page, "Did reach succeed?")
+        page.locator("#note").press_sequentially("=nudged <b>")
+        page.keyboard.press("Enter")
+        page.keyboard.press("d")
+        says(page, "Trial 1: reach failed", "#trial-verdicts")
+        np.testing.assert_allclose(trial(page), first_pose, atol=0.01)
+        page.keyboard.press("Space")
+        says(page, "That was the last trial")
+        assert not re.search("bundled|other", page.locator("#scene").inner_text())
+        page.keyboard.press("n")
+        says(page, "The run is over", "#link")
+
+    series = Series(tmp_path / "nut/trials/day")
+    seen = [(t.code, t.verdicts["reach"], t.note) for t in series.counted]
+    assert seen == [("TIME_LIMIT", False, "=nudged <b>"), ("TIME_LIMIT", True, "")]
+    start = SkillRecord.load(bundled / "reach").start_states[0]
+    np.testing.assert_allclose(first_pose[:7], start[:7], atol=0.01)
+    assert (series.ghost(0) / "wrist.jpg").exists()

@@ -31,6 +31,7 @@ NOT_IN_USE = {
     "replaced",
     "runs",
     "trainings",
+    "trials",
 }
 
 Report = dict[str, Any]

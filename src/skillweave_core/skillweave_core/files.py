@@ -48,6 +48,10 @@ class TaskFolder:
         return self.root / "trainings"
 
     @property
+    def trials(self) -> Path:
+        return self.root / "trials"
+
+    @property
     def evaluations(self) -> Path:
         return self.root / "evaluations"
 

@@ -31,6 +31,14 @@ class RunRecord(Settings):
     started_from: str | None = None
 
 
+def require_plain_name(name: str) -> None:
+    if not NAME.fullmatch(name) or name == BUNDLED:
+        raise SkillWeaveError(
+            f"{name!r} will not do as a name. Use up to 64 letters, digits, dots, hyphens and "
+            f"underscores, begin with a letter or a digit, and avoid {BUNDLED!r}."
+        )
+
+
 def skill_digests(policies: Path) -> dict[str, str]:
     """By sub-task. A skill's cards hold the digests of its weights, so those are not read."""
     folders = sorted(path for path in policies.glob("[!.]*") if path.is_dir())
@@ -68,7 +76,9 @@ class TrainingRuns:
 
     def identity(self, policies: Path, task: Task) -> dict[str, object]:
         """What names these skills in a result."""
-        borrowed = {s.name: _digest(policies / s.skill) for s in task.subtasks if s.skill}
+        borrowed = {
+            s.name: _digest(Path(s.skill)) for s in task.subtasks if s.skill and "/" in s.skill
+        }
         return {
             "run": self.name_of(policies),
             "skills": skill_digests(policies),
@@ -76,11 +86,7 @@ class TrainingRuns:
         }
 
     def require_free(self, name: str) -> None:
-        if not NAME.fullmatch(name) or name == BUNDLED:
-            raise SkillWeaveError(
-                f"A run cannot be called {name!r}. Use up to 64 letters, digits, dots, hyphens "
-                f"and underscores, begin with a letter or a digit, and avoid {BUNDLED!r}."
-            )
+        require_plain_name(name)
         if (self.folder.trainings / name).exists():
             raise SkillWeaveError(f"There is already a training run {name}. Choose another name.")
 

@@ -3,16 +3,36 @@
 import os
 import signal
 import sys
+from collections.abc import Callable
 
-from skillweave.cli import bench, data, imports, robot, runs
-from skillweave.cli.tasks import app
+from skillweave.cli import bench, data, imports, robot, running, runs, tasks
+from skillweave.cli.options import group
 from skillweave_core.errors import SkillWeaveError
 
-for command in (data.collect, data.review, data.label, data.inspect, data.replay, robot.doctor):
-    app.command()(command)
-app.command()(runs.runs)
-app.command()(runs.pack)
-app.command()(bench.bench)
+app = group("Teach a robot long, dexterous tasks, one demonstrated sub-task at a time.")
+COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": running.demo,
+    "pipeline": tasks.pipeline,
+    "collect": data.collect,
+    "review": data.review,
+    "inspect": data.inspect,
+    "label": data.label,
+    "train": tasks.train,
+    "preset": tasks.show_preset,
+    "runs": runs.runs,
+    "eval": tasks.evaluate,
+    "compare": tasks.compare,
+    "run": running.run,
+    "trials": runs.trials,
+    "pack": runs.pack,
+    "serve": running.serve,
+    "replay": data.replay,
+    "doctor": robot.doctor,
+    "env": running.env,
+    "bench": bench.bench,
+}
+for name, command in COMMANDS.items():
+    app.command(name)(command)
 app.add_typer(data.export, name="export")
 app.add_typer(imports.app, name="import")
 app.add_typer(robot.app, name="robot")

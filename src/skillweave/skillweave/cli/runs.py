@@ -1,7 +1,8 @@
-"""The commands that list, compare, restore and hand on what was trained."""
+"""The commands that list, compare, score, restore and hand on what was trained."""
 
 import json
 import shlex
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +19,13 @@ from skillweave.cli.options import (
     open_project,
 )
 from skillweave_core.errors import SkillWeaveError
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    CSV = "csv"
+    LATEX = "latex"
 
 
 def runs(
@@ -43,6 +51,19 @@ def runs(
         raise SkillWeaveError(f"{folder.root} has no training runs. Run `skillweave train`.")
     else:
         print(differences(found) if names else listing(found))
+
+
+def trials(
+    task: TaskName,
+    name: Annotated[str, typer.Argument(help="As given to `run --trials`.")],
+    form: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.TEXT,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Print the table of a series of trials, with intervals and paired tests."""
+    from skillweave.trials.series import Series
+    from skillweave.trials.table import FORMATS, table_of
+
+    print(FORMATS[form](table_of(Series.open(open_project(task, data), name))))
 
 
 def pack(

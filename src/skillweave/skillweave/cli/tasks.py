@@ -1,9 +1,8 @@
-"""The commands that teach and run tasks."""
+"""The commands that train and evaluate."""
 
 import json
-import shlex
 import sys
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from typing import Annotated
 
 import typer
@@ -11,38 +10,24 @@ import typer
 from skillweave import DEFAULT_DATA
 from skillweave.cli.data import collect, label
 from skillweave.cli.options import (
-    ArmAddress,
     AsJson,
-    BackendName,
     Bundled,
     Data,
     Demonstrations,
     DeviceName,
     Episodes,
-    HandCamera,
-    HandModel,
-    HandPort,
-    HardwareFile,
     Only,
     Overrides,
     Policies,
     PresetName,
     Rule,
     Seed,
-    Steering,
-    Switch,
     TaskName,
-    TeleopFile,
-    Wrist,
     changes,
-    group,
     named_policies,
     open_project,
 )
 
-app = group("Teach a robot long, dexterous tasks, one demonstrated sub-task at a time.")
-TAKEOVER = typer.Option("--takeover", help="Let an operator correct it, and record that.")
-PEER = typer.Option(help="The computer that runs `serve`. This opens the sequencer to its network.")
 STEERING_RULE = typer.Option(case_sensitive=False, help="Ours, the paper's, or none.")
 SPEED = typer.Option(
     min=0.01, max=1, help="The share of the speed limits, as a robot's speed_scale."
@@ -54,13 +39,6 @@ REPORT = typer.Option("--report", help="Write a page with the video of each roll
 START_FROM = typer.Option("--from", help="A run whose policies' weights these begin with.")
 
 
-@app.command()
-def demo(seed: Seed = 0, data: Data = DEFAULT_DATA) -> None:
-    """Run the nut task in the twin with the bundled policies."""
-    run("nut", bundled=True, seed=seed, data=data)
-
-
-@app.command()
 def pipeline(
     task: TaskName,
     demonstrations: Demonstrations = 100,
@@ -85,7 +63,6 @@ def pipeline(
     evaluate(task, episodes, seed, data=data, as_json=as_json)
 
 
-@app.command()
 def train(
     task: TaskName,
     preset: PresetName = None,
@@ -114,7 +91,6 @@ def train(
     print(f"Policies: {folder}", file=sys.stderr)
 
 
-@app.command(name="preset")
 def show_preset(
     name: Annotated[str, typer.Argument(help="cpu, crops, paper, or a preset file.")] = "cpu",
     overrides: Overrides = None,
@@ -128,7 +104,6 @@ def show_preset(
     print(yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=100), end="")
 
 
-@app.command(name="eval")
 def evaluate(
     task: TaskName,
     episodes: Episodes = 20,
@@ -176,7 +151,6 @@ def evaluate(
     print(f"Result: {save_result(folder, result)}", file=sys.stderr)
 
 
-@app.command()
 def compare(
     task: TaskName,
     sweep: Annotated[bool, typer.Option("--sweep", help="Also vary steering's L and K.")] = False,
@@ -196,81 +170,3 @@ def compare(
     with project.folder.locked():
         Comparison(project, settings, range(seed, seed + episodes)).run(demonstrations, sweep)
     print(f"Tables and plots: {project.folder.comparison}", file=sys.stderr)
-
-
-@app.command()
-def run(
-    task: TaskName,
-    bundled: Bundled = False,
-    policies: Policies = None,
-    device: DeviceName = None,
-    backend: BackendName = "sim",
-    hardware: HardwareFile = None,
-    arm_address: ArmAddress = None,
-    hand_port: HandPort = None,
-    episodes: Annotated[int, typer.Option(min=0, max=99_999, help="0 waits for goals.")] = 1,
-    seed: Seed = 0,
-    steering: Steering = Switch.ON,
-    takeover: Annotated[bool, TAKEOVER] = False,
-    teleop: TeleopFile = None,
-    wrist: Wrist = None,
-    hand_camera: HandCamera = None,
-    hand_model: HandModel = None,
-    peer: Annotated[str | None, PEER] = None,
-    data: Data = DEFAULT_DATA,
-    as_json: AsJson = False,
-) -> None:
-    """Execute a task on the ROS 2 graph, and write a report."""
-    from skillweave.console.terminal import forwarding_keys
-    from skillweave.graph.backends import Backend
-    from skillweave.graph.description import (
-        RESULTS_FILE,
-        Devices,
-        Rollouts,
-        execution_graph,
-        new_run_folder,
-    )
-    from skillweave.graph.supervisor import run_to_end
-
-    project = open_project(task, data)
-    folder = new_run_folder(project)
-    rollouts = Rollouts(folder, episodes, steering == Switch.ON) if episodes else None
-    chosen = Backend(backend.lower(), hardware, arm_address, hand_port)
-    operator = Devices(teleop, wrist, hand_camera, hand_model).for_takeover(takeover)
-    skills = project.find_policies(named_policies(bundled, policies))
-    graph = execution_graph(project, skills, chosen, seed, rollouts, operator, peer)
-    try:
-        with forwarding_keys(graph):
-            run_to_end(graph, quiet=as_json)
-    finally:
-        if as_json and (folder / RESULTS_FILE).exists():
-            print((folder / RESULTS_FILE).read_text())
-
-
-@app.command()
-def serve(
-    task: TaskName,
-    peer: Annotated[str, typer.Option(help="The IPv4 address of the robot's computer.")],
-    bundled: Bundled = False,
-    policies: Policies = None,
-    device: DeviceName = None,
-    data: Data = DEFAULT_DATA,
-) -> None:
-    """Run the policy servers here, for `run --peer` on another computer."""
-    from skillweave.graph.description import serving_graph
-    from skillweave.graph.supervisor import run_to_end
-
-    project = open_project(task, data)
-    graph = serving_graph(project, project.find_policies(named_policies(bundled, policies)), peer)
-    print(f"Serving {project.task.name} on the network of {peer}. Ctrl-C ends it.", flush=True)
-    with suppress(KeyboardInterrupt):
-        run_to_end(graph, quiet=False)
-
-
-@app.command()
-def env() -> None:
-    """Print the shell exports with which your own nodes join the graph."""
-    from skillweave.graph.environment import ros_environment
-
-    for name, value in ros_environment().items():
-        print(f"export {name}={shlex.quote(value)}")

@@ -16,7 +16,7 @@ MAX_ENDINGS = 50  # the latest, since the page asks for them ten times a second
 
 
 class Control(StrEnum):
-    """The page's buttons. All but START have keys in the teleoperation file."""
+    """The page's buttons. All but START get their keys from the teleoperation file."""
 
     TAKE = auto()
     DISCARD = auto()
@@ -29,6 +29,11 @@ class Control(StrEnum):
     START = auto()
     ENABLE = auto()  # whichever of reset, enable and guide comes next
     STOP = auto()
+    PROCEED = auto()
+    SUCCEEDED = auto()
+    FAILED = auto()
+    VOID = auto()
+    RETRACT = auto()
 
 
 class Source(StrEnum):
@@ -39,6 +44,7 @@ class Source(StrEnum):
     TELEOP = auto()
     SEQUENCER = auto()
     RUNNER = auto()
+    TRIAL = auto()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The console on the graph: what the nodes say goes to the page, and its buttons to them."""
 
 import asyncio
+import json
 import math
 import time
 from concurrent.futures import Future
@@ -17,12 +18,14 @@ from skillweave_msgs.msg import (
     SteeringState,
     TaskStatus,
     TeleopStatus,
+    TrialStatus,
 )
-from skillweave_msgs.srv import CommandRobot, CommandTeleop, Record, TakeOver
+from skillweave_msgs.srv import CommandRobot, CommandTeleop, CommandTrial, Record, TakeOver
 
 from skillweave.console.board import Board, Control, Source
 from skillweave.console.review import Review
 from skillweave.console.server import Server
+from skillweave.trials.ghost import with_ghost
 from skillweave_collect.teleop.settings import AXES, Teleop
 from skillweave_core import bags
 from skillweave_core.arrays import Pixels
@@ -45,6 +48,7 @@ STATUSES = {
     Source.TELEOP: (TeleopStatus, names.TELEOP_STATUS),
     Source.SEQUENCER: (TaskStatus, names.TASK_STATUS),
     Source.RUNNER: (RunStatus, names.RUN_STATUS),
+    Source.TRIAL: (TrialStatus, names.TRIAL_STATUS),
 }
 SERVICES = {
     names.COMMAND_ROBOT: CommandRobot,
@@ -52,7 +56,9 @@ SERVICES = {
     names.RECORD: Record,
     names.TAKE_OVER: TakeOver,
     names.COMMAND_TELEOP: CommandTeleop,
+    names.COMMAND_TRIAL: CommandTrial,
 }
+IN_TRIALS = Control.PROCEED, Control.SUCCEEDED, Control.FAILED, Control.VOID, Control.RETRACT
 REQUESTS = {
     Control.TAKE: (names.RECORD, {"command": Record.Request.START_OR_SAVE}),
     Control.DISCARD: (names.RECORD, {"command": Record.Request.DISCARD}),
@@ -63,6 +69,7 @@ REQUESTS = {
     Control.CALIBRATE: (names.COMMAND_TELEOP, {"command": CommandTeleop.Request.CALIBRATE}),
     Control.START: (names.START_ROLLOUT, {}),
     Control.STOP: (names.COMMAND_ROBOT, {"command": Command.STOP}),
+    **{control: (names.COMMAND_TRIAL, {"command": control.value}) for control in IN_TRIALS},
 }
 
 
@@ -71,6 +78,7 @@ class ConsoleNode(TaskNode):
         super().__init__("console")
         given = self.setting("teleop", str)  # only where the graph records
         self._board = Board(Teleop.model_validate_json(given) if given else None)
+        self._trial_keys = json.loads(self.declare_parameter("trial_keys", "{}").value)
         for source, (kind, topic) in STATUSES.items():
             self.create_subscription(kind, topic, partial(self._hear, source), 1)
         self.create_subscription(SteeringState, names.STEERING_STATE, self._board.hear_steering, 1)
@@ -89,13 +97,18 @@ class ConsoleNode(TaskNode):
         self._server.close()  # or a key that is held would be published by a node that has gone
 
     def state(self) -> dict[str, Any]:
-        return self._board.state(time.monotonic())
+        return self._board.state(time.monotonic()) | {"trial_keys": self._trial_keys}
 
     def view(self, camera: str) -> bytes | None:
         self._viewed = self.now()
         if (image := self._picture(self.robot.cameras.get(camera, ""), "rgb8")) is None:
             return None
-        masks = [self._picture(mask_topic(camera, name), "mono8") for name in self.task.objects]
+        if trial := self._board.fresh(Source.TRIAL, time.monotonic()):
+            # Without masks, by which a person could come to know each contender.
+            masks: list[Pixels | None] = []
+            image = with_ghost(image, Path(trial.ghost), camera) if trial.ghost else image
+        else:
+            masks = [self._picture(mask_topic(camera, name), "mono8") for name in self.task.objects]
         picture = outlined(image, masks, size_for(image, VIEW_HEIGHT))
         return cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes()
 
@@ -105,7 +118,13 @@ class ConsoleNode(TaskNode):
         self._jog.publish(Joy(axes=axes))
 
     async def command(self, control: Control) -> str:
-        service, fields = self._request(control)
+        return await self._call(*self._request(control))
+
+    async def note(self, text: str) -> str:
+        fields = {"command": CommandTrial.Request.NOTE, "note": text}
+        return await self._call(names.COMMAND_TRIAL, fields)
+
+    async def _call(self, service: str, fields: dict[str, Any]) -> str:
         if not self._callers[service].service_is_ready():
             raise SkillWeaveError(f"Nothing offers {service} in this graph, or not yet.")
         answered: Future[Message] = Future()

@@ -40,6 +40,7 @@ class Live(Protocol):
     def view(self, camera: str) -> bytes | None: ...
     def jog(self, axes: list[float]) -> None: ...
     async def command(self, control: Control) -> str: ...
+    async def note(self, text: str) -> str: ...
 
 
 class _Order(Settings):
@@ -59,6 +60,10 @@ class _Command(_Order):
 
 class _Jog(_Order):
     axes: list[float]
+
+
+class _Note(Settings):
+    note: str
 
 
 class _Exclusion(Settings):
@@ -249,6 +254,10 @@ def _live_routes(live: Live) -> web.RouteTableDef:
         if body.name != Control.STOP:
             body.require_timely()
         return web.json_response(await live.command(body.name))
+
+    @routes.post("/note")
+    async def note(request: web.Request) -> web.Response:
+        return web.json_response(await live.note((await _body(request, _Note)).note))
 
     @routes.post("/jog")
     async def jog(request: web.Request) -> web.Response:

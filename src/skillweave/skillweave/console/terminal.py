@@ -46,6 +46,8 @@ def forwarding_keys(graph: list[NodeSpec]) -> Iterator[None]:
     if given := console.get("teleop"):
         keys = Teleop.model_validate_json(str(given)).keys
         commands = {key: name for name, own in keys.items() for key in own}
+    elif trial_keys := json.loads(str(console.get("trial_keys", "{}"))):
+        commands = {key: name for name, own in trial_keys.items() for key in own}
     if os.isatty(0):
         _say("Keys: " + ", ".join(f"{key}: {name}" for key, name in commands.items()))
 

@@ -228,4 +228,5 @@ def _console(project: Project, teleop: Teleop | None) -> NodeSpec:
         folder=str(project.folder.root),
         port=free_port(),
         teleop=teleop.model_dump_json() if teleop else "",
+        trial_keys="{}",
     )

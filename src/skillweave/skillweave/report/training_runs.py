@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from skillweave.evaluation.saved import saved_results
+from skillweave.report.columns import aligned
 from skillweave_core.files import TaskFolder
 from skillweave_policy.skills import RECORD_FILE, SkillRecord
 from skillweave_policy.training_runs import TrainingRuns, skill_digests
@@ -52,7 +53,7 @@ def listing(runs: Sequence[Summary]) -> str:
         largest = max(run["evaluations"][::-1], key=lambda e: e["episodes"], default=None)
         finished = run["finished"][:16].replace("T", " ")
         rows.append(["*" * run["in_use"], run["name"], finished, episodes, _figure(largest)])
-    return f"{_aligned(rows)}\n* is in use."
+    return f"{aligned(rows)}\n* is in use."
 
 
 def differences(runs: Sequence[Summary]) -> str:
@@ -69,7 +70,7 @@ def differences(runs: Sequence[Summary]) -> str:
             rows.append(
                 [f"{subtask}: episodes not in all", *(str(len(u & unshared)) for u in used)]
             )
-    return _aligned(rows) if len(rows) > 1 else "They were trained alike, and not evaluated."
+    return aligned(rows) if len(rows) > 1 else "They were trained alike, and not evaluated."
 
 
 def _facts(run: Summary) -> Iterator[tuple[str, str]]:
@@ -106,8 +107,3 @@ def _share(evaluation: Summary) -> str:
 def _conditions(evaluation: Summary) -> str:
     unusual = [f"{key} {evaluation[key]}" for key in USUAL if evaluation[key] != USUAL[key]]
     return ", ".join([f"{evaluation['episodes']} seeds from {evaluation['seed']}", *unusual])
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,10 +1,10 @@
 """Publishes each object's mask for each camera image, stamped as that image."""
 
 from functools import partial
-from pathlib import Path
 
 from sensor_msgs.msg import Image
 from skillweave_msgs.msg import TaskStatus
+from std_msgs.msg import UInt32
 
 from skillweave_core.frames import mask_topic
 from skillweave_core.messages import Message, decode_image, image_type
@@ -12,14 +12,20 @@ from skillweave_core.ros import names
 from skillweave_core.ros.conversions import LIVE_MESSAGES
 from skillweave_core.ros.node import TaskNode, run_node
 from skillweave_policy.mask_predictor import TaskMasks
+from skillweave_policy.nodes.policy_sets import policy_folders
 from skillweave_policy.skills import load_skills
 
 
 class MaskPredictorNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("mask_predictor")
-        policies = Path(self.setting("policies", str))
-        self._masks = TaskMasks(load_skills(self.robot, self.task.subtasks, policies))
+        self._sets = [
+            TaskMasks(load_skills(self.robot, self.task.subtasks, folder))
+            for folder in policy_folders(self)
+        ]
+        self._masks = self._sets[0]
+        # Before a trial's goal, so that even its first masks are from its own predictor.
+        self.create_subscription(UInt32, names.POLICY_SET, self._choose, 1)
         self._status = TaskStatus()
         self.create_subscription(TaskStatus, names.TASK_STATUS, self._heed, 1)
         self._outputs = {
@@ -31,6 +37,10 @@ class MaskPredictorNode(TaskNode):
             self.subscribe_to_sensor(
                 image_type(topic), topic, partial(self._segment, camera), depth=2
             )
+
+    def _choose(self, index: Message) -> None:
+        if index.data < len(self._sets):
+            self._masks = self._sets[index.data]
 
     def _heed(self, status: Message) -> None:
         self._status = status

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
@@ -20,6 +19,7 @@ from skillweave_core.ros.conversions import targets_message
 from skillweave_core.ros.node import TaskNode, run_node
 from skillweave_policy.chain import Repertoire
 from skillweave_policy.nodes.conversions import decision_message, plan_from, request_message
+from skillweave_policy.nodes.policy_sets import chosen, policy_folders
 from skillweave_policy.outcomes import Code, Outcome
 from skillweave_policy.sequencer import Sequencer
 from skillweave_policy.skills import load_skills
@@ -38,8 +38,10 @@ class Execution:
 class SequencerNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("sequencer")
-        policies = Path(self.setting("policies", str))
-        self._repertoire = Repertoire(load_skills(self.robot, self.task.subtasks, policies))
+        self._repertoires = [
+            Repertoire(load_skills(self.robot, self.task.subtasks, folder))
+            for folder in policy_folders(self)
+        ]
         self._speed: float | None = None
         self._planners = {
             subtask.name: self.create_client(PlanChunks, names.plan_service(subtask.name))
@@ -82,6 +84,7 @@ class SequencerNode(TaskNode):
             )
         if (execution := self._execution) and (request := execution.sequencer.observe(frame)):
             message = request_message(request, execution.sequencer.skill)
+            message.policy_set = execution.goal.request.policy_set
             reply = self._planners[request.subtask].call_async(message)
             reply.add_done_callback(partial(self._accept, execution))
 
@@ -146,7 +149,8 @@ class SequencerNode(TaskNode):
     def _sequencer_for(self, request: Message) -> Sequencer:
         subtasks = [self.task.subtask(name) for name in request.subtasks] or self.task.subtasks
         order = [subtask.name for subtask in subtasks]
-        chain = self._repertoire.chain(order, request.steering, request.successor)
+        repertoire = chosen(self._repertoires, request.policy_set)
+        chain = repertoire.chain(order, request.steering, request.successor)
         return Sequencer(chain, self.now(), request.seed, self._speed or 1.0)
 
     def _accept(self, execution: Execution, reply: Future) -> None:

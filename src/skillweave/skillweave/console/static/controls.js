@@ -19,6 +19,7 @@ const STOP_PATIENCE_MS = 700;
 const held = new Set();
 let devices = { keys: { stop: ["escape"] }, jog_keys: {} };
 let isJogging = false;
+let isInTrials = false;
 
 export function startControls() {
   for (const button of document.querySelectorAll("[data-control]")) {
@@ -44,6 +45,11 @@ export function followState(state, before, about) {
     devices = state.devices;
     labelButtons();
     listJogKeys(about);
+  }
+  if (state.trial_keys?.stop && !isInTrials) {
+    isInTrials = true;
+    devices.keys = state.trial_keys;
+    labelButtons();
   }
 }
 
@@ -102,6 +108,7 @@ function pressKey(event) {
     if (event.repeat) event.preventDefault(); // or a held key would reset, and then enable
     return; // it presses the focused button, and does nothing else
   }
+  if (event.target.id === "note" && key !== "escape") return;
   const name = Object.entries(devices.keys).find(([, own]) => own.includes(key))?.[0];
   const isJog = Object.values(devices.jog_keys).flat().includes(key);
   const isModified = event.ctrlKey || event.altKey || event.metaKey;

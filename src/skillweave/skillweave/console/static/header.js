@@ -9,7 +9,8 @@ let wasStopped = false;
 
 export function showHeader(state, before, about) {
   const { robot, recorder, runner, sequencer } = state;
-  if (runner) isRunOver = Boolean(runner.code) && runner.rollout === runner.rollouts;
+  if (runner?.rollouts) isRunOver = Boolean(runner.code) && runner.rollout === runner.rollouts;
+  if (state.trial) isRunOver = state.trial.step === "over";
   wasStopped ||= robot?.state === "stopped";
   showBar("link", ...linkTrouble(state, about));
   if (!about.is_live) return;

@@ -4,6 +4,7 @@ import { showHeader } from "./header.js";
 import { watchLink } from "./link.js";
 import { showLive, startLive } from "./live.js";
 import { startReview } from "./review.js";
+import { showTrial, startTrial } from "./trial.js";
 
 const about = await ask("/about");
 byId("task").textContent = about.task;
@@ -25,10 +26,12 @@ startReview(about);
 if (about.is_live) {
   startControls();
   startLive(about);
+  startTrial();
 }
 watchLink(about, (state, before) => {
   showHeader(state, before, about);
   if (!about.is_live) return;
   followState(state, before, about);
   showLive(state, about);
+  showTrial(state);
 });
