@@ -90,7 +90,7 @@ def test_a_lone_skill_is_steered_as_in_its_chain_if_it_names_its_successor():
             observation, *_ = nut_env().step(agent.act(observation))
         return [decision.score for decision in agent.decisions]
 
-    assert scores(subtasks=["reach"], successor="unscrew") == pytest.approx(scores())
+    assert scores(subtasks=["reach"], successor="unscrew") == scores()
     assert np.isnan(scores(subtasks=["reach"])).all()
     with pytest.raises(api.SkillWeaveError, match="no sub-task 'screw'"):
         nut_agent().reset(subtasks=["reach"], successor="screw")

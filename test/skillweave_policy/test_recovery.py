@@ -50,16 +50,23 @@ def test_a_stall_stops_the_robot_where_it_is(robot):
     assert walk.now == pytest.approx(0.6 / SPEED + 1, abs=0.5) and walk.joints[0] == 0.6
 
 
-@pytest.mark.parametrize(("far", "back_to"), [(1000, 0.3), (4, 0)])
-def test_a_retry_retraces_the_motion_until_the_skill_may_begin(robot, far, back_to):
-    walk = Walk(robot, stuck_at=0.6, retries=1, rewind_s=1, far=far)
+def test_a_skill_that_was_held_up_goes_on_from_a_little_way_back(robot):
+    walk = Walk(robot, stuck_at=0.6, retries=1, rewind_s=1)
     walk.run()
     assert walk.sequencer.outcome.code == Code.FINISHED
     assert len(walk.retries) == 1 and "tried again from first" in walk.sequencer.outcome.message
     path = np.array(walk.path)
-    assert path[np.argmax(path[:, 0] == 0.6) :, 0].min() == pytest.approx(back_to, abs=0.07)
+    assert path[np.argmax(path[:, 0] == 0.6) :, 0].min() == pytest.approx(0.3, abs=0.07)
     assert np.abs(np.diff(path[:, 0])).max() <= 1.01 * SPEED / 30
     assert np.ptp(path[:, 1:], axis=0).max() < 1e-9
+
+
+def test_a_skill_that_ended_badly_goes_back_to_where_it_may_begin(robot):
+    walk = Walk(robot, successor_at=-1, retries=1, rewind_s=1)
+    walk.run()
+    path = np.array(walk.path)[:, 0]
+    assert path[np.argmax(path > 0.89) :].min() == pytest.approx(0, abs=0.02)
+    assert np.abs(np.diff(path)).max() <= 1.01 * SPEED / 30
 
 
 def test_a_skill_that_runs_out_of_time_is_tried_again(robot):

@@ -1,6 +1,6 @@
 """Going back after trouble, by the way that the robot came."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,11 +11,12 @@ from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
 from skillweave_policy.monitors import Moment
 from skillweave_policy.monitors.motion import STALL_SPAN, Following
-from skillweave_policy.outcomes import Outcome
+from skillweave_policy.outcomes import Code, Outcome
 from skillweave_policy.skills import Skill
 
 # A robot that was held back needs this long to be on its way back.
 CATCHING_UP_S = 0.5
+HELD_UP = Code.STALLED, Code.TIME_LIMIT, Code.CANNOT_FOLLOW
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Leg:
 
     link: int
     way: Floats
+    is_rewind: bool = False
 
 
 class Trail:
@@ -44,7 +46,8 @@ class Trail:
 
     def rewind(self, plans: int) -> Leg:
         """No further than where the latest skill began."""
-        return self._back_to(max(len(self._points) - 1 - plans, self._beginning(-1)))
+        leg = self._back_to(max(len(self._points) - 1 - plans, self._beginning(-1)))
+        return replace(leg, is_rewind=True)
 
     def to_a_beginning(self) -> Leg | None:
         """That of the latest skill or, from there, of the one before."""
@@ -67,6 +70,8 @@ class Retreat:
         self, trouble: Outcome, skill: Skill, leg: Leg, here: Floats, start: float, speed: float
     ) -> None:
         self.trouble = trouble
+        # A skill that ended badly or lost its object went wrong before the last few seconds.
+        self.may_resume = leg.is_rewind and trouble.code in HELD_UP
         self.interval_s = skill.timing.replan_ticks * skill.robot.period / speed
         way = np.vstack([here, leg.way])
         self.path = JointTargets(start + self.interval_s * np.arange(len(way)), way)

@@ -283,7 +283,12 @@ class Sequencer:
                 self.stop(obstacle.code, f"{trouble.message} On the way back: {obstacle.message}")
             return
         self._begin_attempt(now)
-        if (refusal := self._link.monitors.check_start(frame, is_scored=False)) is None:
+        monitors = self._link.monitors
+        if retreat.may_resume:
+            refusal = monitors.check_resumption(frame)
+        else:
+            refusal = monitors.check_start(frame, is_scored=False)
+        if refusal is None:
             self._retreat = None
             self._remarks.append(f"{trouble.message} It was tried again from {self.skill.name}.")
             return

@@ -21,7 +21,9 @@ from skillweave_policy.skills import Skill
 class Panel:
     """The first monitor that has an answer gives it. The task file's come before ours."""
 
-    def __init__(self, monitors: Sequence[Monitor], unless_scored: Sequence[Monitor] = ()) -> None:
+    def __init__(
+        self, monitors: Sequence[Monitor], unless_scored: Sequence[FamiliarStart] = ()
+    ) -> None:
         self._monitors = monitors
         self._unless_scored = unless_scored
 
@@ -42,6 +44,11 @@ class Panel:
         """A start that a hand-off has scored is not compared with the demonstrations' again."""
         monitors = [*self._monitors, *(() if is_scored else self._unless_scored)]
         return _first(monitor.check_start(frame) for monitor in monitors)
+
+    def check_resumption(self, frame: Frame) -> Outcome | None:
+        """In a pose that the skill has just come through, and which so need not be a start."""
+        held = (monitor.check_held(frame) for monitor in self._unless_scored)
+        return self.check_start(frame, is_scored=True) or _first(held)
 
     def time_left(self, moment: Moment) -> float:
         """NaN if no monitor can tell."""

@@ -36,7 +36,13 @@ class FamiliarStart(Monitor):
                         self._held[name, camera] = np.nanmean(places, axis=0), spread
 
     def check_start(self, frame: Frame) -> Outcome | None:
-        if not (cause := self._unfamiliar_pose(frame) or self._misplaced_object(frame)):
+        return self._refusal(self._unfamiliar_pose(frame) or self._misplaced_object(frame))
+
+    def check_held(self, frame: Frame) -> Outcome | None:
+        return self._refusal(self._misplaced_object(frame))
+
+    def _refusal(self, cause: str) -> Outcome | None:
+        if not cause:
             return None
         return Outcome(
             Code.BAD_START, f"{self._skill.name} was never shown to begin here: {cause}."

@@ -72,6 +72,8 @@ class TwinEnv(gymnasium.Env[Observation, Floats]):
         super().reset(seed=seed)
         names = [subtask.name for subtask in self._task.subtasks]
         first = self._task.subtask((options or {}).get("subtask", names[0]))
+        # Later times round otherwise, and contacts would magnify that into another rollout.
+        self.twin.time = 0.0
         self._referee.reset(
             first.name, self.np_random.integers(2**31).item() if seed is None else seed
         )
