@@ -201,7 +201,9 @@ def test_a_real_run_waits_for_the_user_and_claims_no_success(skillweave, rig, ha
 @contextmanager
 def trial_page(browser, command):
     """It ends as in a crash."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as run:
         try:
             port = next(line for line in run.stdout if line.startswith("Console:")).split(":")[-1]
             with opened(browser, int(port)) as page:
@@ -255,6 +257,7 @@ def test_blind_trials_are_led_judged_and_resumed(rig, hardware, browser, bundled
         says(page, "Did reach succeed?")
         page.locator("#note").press_sequentially("=nudged <b>")
         page.keyboard.press("Enter")
+        eventually(lambda: Series(tmp_path / "nut/trials/day").trials[0].note.endswith(">"))
         page.keyboard.press("d")
         says(page, "Trial 1: reach failed", "#trial-verdicts")
         np.testing.assert_allclose(trial(page), first_pose, atol=0.01)

@@ -9,7 +9,7 @@ export function startTrial() {
   byId("note").oninput = ({ target: { value: note } }) => {
     sending = sending.then(() => reporting(() => ask("/note", { note })));
   };
-  byId("note").onkeydown = (event) => event.key === "Enter" && event.target.blur();
+  byId("note").addEventListener("keydown", (event) => event.key === "Enter" && event.target.blur());
 }
 
 export function showTrial({ trial }) {
