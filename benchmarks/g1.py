@@ -119,7 +119,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         task = labelled_task(given.folder, given.data or Path(scratch))
         left_out = leave_out(task, given.validate)
-        skillweave.train(task, given.preset, seed=given.seed)
+        skillweave.train(task, given.preset, overrides={"most_left_out": 0}, seed=given.seed)
         agent, rng = skillweave.load_agent(task), np.random.default_rng(given.seed)
         rows = [measure(task, agent, episode, rng) for episode in left_out]
     figures = {name: summary([row[name] for row in rows]) for name in rows[0]}

@@ -44,7 +44,7 @@ def measured(count, given):
             label_with_sam(project, given.sam)
         else:
             Labeller(project, "twin").run()
-        skillweave.train(project, given.preset)
+        skillweave.train(project, given.preset, overrides={"most_left_out": 0})
         result = skillweave.evaluate(project, episodes=given.episodes, seed=given.seed, alone=False)
         with staged(kept) as draft:
             draft.write_text(json.dumps(result))

@@ -24,9 +24,7 @@ def _graph(project, backend, given):
     # The bundled policies know only the twin, so a real robot gets them only when asked.
     untrained = not project.folder.policies.exists() and backend.name != "real"
     policies = project.policies({"auto": untrained, "true": True, "false": False}[given["bundled"]])
-    rollouts = None
-    if episodes := int(given["episodes"]):
-        rollouts = Rollouts(new_run_folder(project), episodes, given["steering"] == "on")
+    rollouts = Rollouts(new_run_folder(project), int(given["episodes"]), given["steering"] == "on")
     devices = Devices(*(given[name] or None for name, *_ in DEVICES))
     operator = devices.for_takeover(given["takeover"] == "true")
     seed, peer = int(given["seed"]), given["peer"] or None

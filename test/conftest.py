@@ -16,6 +16,8 @@ from skillweave_sim.scenes import scene_for
 from skillweave_sim.twin import Twin
 from stalls import stalls
 
+pytest_plugins = ["piped"]
+
 # Away from the domain in which somebody's robot may be running.
 os.environ["ROS_DOMAIN_ID"] = str(60 + os.getpid() % 40)
 

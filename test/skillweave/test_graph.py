@@ -21,8 +21,9 @@ from skillweave_msgs.srv import PlanChunks, ResetTwin, TakeOver
 from bundled import nut_agent, nut_env
 from graph_client import client_of
 from skillweave.graph.backends import Backend
-from skillweave.graph.description import Devices, execution_graph
+from skillweave.graph.description import Devices, Rollouts, execution_graph
 from skillweave.project import load_preset
+from skillweave.report.recorded import RecordedRollout, frames_of
 from skillweave_core.drawing import COLOURS
 from skillweave_core.kinematics import Kinematics
 from skillweave_core.ros import names
@@ -36,7 +37,9 @@ pytestmark = pytest.mark.realtime
 
 @pytest.fixture(scope="module")
 def client(project, bundled):
-    nodes = execution_graph(project, bundled, Backend(), 0, None, takeover=Devices())
+    nodes = execution_graph(
+        project, bundled, Backend(), 0, Rollouts(project.folder.runs, 0, True), Devices()
+    )
     with client_of(project.robot, nodes) as client:
         client.until(client.action.server_is_ready, timeout_s=120)
         yield client
@@ -76,6 +79,17 @@ def test_one_goal_at_a_time_and_cancelling_holds_the_robot(client):
     assert result.status == GoalStatus.STATUS_CANCELED
     assert result.result.code == ExecuteTask.Result.CANCELLED
     client.assert_holds()
+
+
+def test_each_goal_from_another_node_gets_a_bag(client, project):
+    before = set(project.folder.runs.glob("goal_*"))
+    client.reset("reach", seed=7)
+    client.result(client.send(seed=7, subtasks=["reach"]).get_result_async())
+    (bag,) = set(project.folder.runs.glob("goal_*")) - before
+    client.until((bag / "metadata.yaml").exists)
+    rollout = RecordedRollout(bag, project.task, project.robot).rollout()
+    assert (rollout.seed, rollout.outcome.code.name, rollout.ended) == (7, "FINISHED", ["reach"])
+    assert next(frames_of(bag, project.task, project.robot)).masks["nut"]["wrist"].any()
 
 
 def test_the_behaviour_tree_runs_skill_after_skill_and_ctrl_c_holds_the_robot(client):

@@ -1,61 +1,30 @@
 import json
-import re
-import shlex
 import shutil
-from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
-from safetensors.torch import load_file
-from tensorboardX.proto.event_pb2 import Event
 
-from paths import DATA
+from piped import TINY, pipeline
 from recordings import streams, write_bag
 from skillweave import train
 from skillweave.evaluation.comparison import Comparison
 from skillweave.evaluation.results import Rollout
 from skillweave.labelling import Labeller
-from skillweave.project import Project, find_config, load_preset, load_robot
+from skillweave.project import load_preset, load_robot
 from skillweave_collect.labelling.prompts import Prompt, Prompts
 from skillweave_core.episode import read_frames
-from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import fingerprint
 from skillweave_core.masks import EpisodeMasks
 from skillweave_policy.canvas import Canvas
 from skillweave_policy.cards import PolicyCard
 from skillweave_policy.monitors.view import detail
 from skillweave_policy.outcomes import Code, Outcome
-from skillweave_policy.preset import Budget, Optimiser
 from skillweave_policy.skills import SkillRecord
-from skillweave_policy.training import fit as fitting
 from skillweave_policy.training.dataset import DatasetSource
 from skillweave_policy.training.diffusion import PolicyTrainer
 from skillweave_policy.training.task import TaskTrainer
-from skillweave_policy.training_runs import TrainingRuns, skill_digests
-
-TINY = DATA / "tiny.yaml"
-
-
-def pipeline(skillweave, root):
-    options = ("--demonstrations", 2, "--episodes", 1, "--preset", TINY, "--data", root)
-    return skillweave("pipeline", root / "task.yaml", *options, "--json")
-
-
-@pytest.fixture(scope="module")
-def made(skillweave, tmp_path_factory):
-    root = tmp_path_factory.mktemp("pipeline")
-    text = find_config("tasks", "nut").read_text().replace("time_limit_s: 40", "time_limit_s: 22")
-    (root / "task.yaml").write_text(text.replace("vision: mask", "vision: raw", 1))
-    return root, json.loads(pipeline(skillweave, root).stdout)
-
-
-@pytest.fixture
-def copy(made, tmp_path):
-    shutil.copytree(made[0], tmp_path, dirs_exist_ok=True)
-    return Project.open(str(tmp_path / "task.yaml"), tmp_path)
+from skillweave_policy.training_runs import TrainingRuns
 
 
 def source(project, subtask):
@@ -63,96 +32,6 @@ def source(project, subtask):
     return DatasetSource(
         project.folder, subtask, project.robot, project.task.objects, Canvas(32, 32), preset.timing
     )
-
-
-def curve(folder):
-    """By step, the losses in these files of TFRecords: a length, a check, an event, a check."""
-    data, points = b"".join(path.read_bytes() for path in sorted(folder.iterdir())), {}
-    while data:
-        size = int.from_bytes(data[:8], "little")
-        event, data = Event.FromString(data[12 : 12 + size]), data[16 + size :]
-        assert event.step not in points
-        points[event.step] = event.summary.value[0].simple_value
-    return points
-
-
-def test_two_runs_are_listed_compared_and_swapped(skillweave, copy):
-    def runs(*arguments):
-        return skillweave("runs", copy.task_file, "--data", copy.folder.root.parent, *arguments)
-
-    first = skill_digests(copy.folder.policies)
-    longer = {"training.whole_network.steps": 12}
-    train(copy, TINY, overrides=longer, subtasks=["reach"], seed=1, name="longer")
-    assert [*curve(copy.folder.trainings / "longer/reach/curves/whole")][
-        -1
-    ] == 6  # half, for so few
-    assert (copy.folder.trainings / "longer/place/mask-predictor/curves/masks").is_dir()
-    _, old, new, _ = runs().stdout.splitlines()
-    assert old.startswith("   run_1") and old.endswith("0% (0% to 79%), 1 seeds from 0")
-    assert new.startswith("*  longer") and "reach 2" in new and new.endswith("-")
-    rows = dict(
-        re.split(r"\s\s+", row, maxsplit=1) for row in runs("run_1", "longer").stdout.splitlines()
-    )
-    assert "reach 12" in rows["training.whole_network.steps"] and "reach 1" in rows["seed"]
-    assert len(rows) == 4  # with the names and the evaluation
-
-    assert copy.find_policies("longer") == copy.folder.trainings / "longer"
-    listed = json.loads(runs("--use", "run_1", "--json").stdout)["runs"]
-    assert [run["in_use"] for run in listed] == [True, False]
-    assert skill_digests(copy.folder.policies) == first and not copy.folder.replaced.exists()
-
-
-def test_a_run_can_begin_with_anothers_weights(copy):
-    def gap(name):
-        old, new = (
-            load_file(copy.folder.trainings / n / "reach/weights.safetensors")
-            for n in ("run_1", name)
-        )
-        return float((old["fusion.0.weight"] - new["fusion.0.weight"]).abs().mean())
-
-    train(copy, TINY, subtasks=["reach"], seed=1, name="fresh")
-    train(copy, TINY, subtasks=["reach"], seed=1, name="onward", start_from="run_1")
-    assert 0 < gap("onward") < gap("fresh") / 5
-    assert TrainingRuns(copy.folder).record("onward").started_from == "run_1"
-
-
-@pytest.mark.parametrize(
-    ("arguments", "remedy"),
-    [
-        ({"name": "run_1"}, "Choose another name"),
-        ({"name": "../up"}, "Use up to 64 letters"),
-        ({"start_from": "run_2"}, "one of the training runs run_1"),
-        ({"start_from": "run_1", "overrides": {"timing.chunk_ticks": 16}}, "has another timing"),
-    ],
-)
-def test_a_run_that_cannot_be_is_refused_before_it_trains(copy, arguments, remedy):
-    before = fingerprint([copy.folder.cache, copy.folder.trainings])
-    with pytest.raises(SkillWeaveError, match=remedy):
-        train(copy, TINY, seed=1, **arguments)
-    assert fingerprint([copy.folder.cache, copy.folder.trainings]) == before
-
-
-def test_a_name_of_both_a_run_and_a_folder_is_not_guessed_at(copy, monkeypatch, tmp_path):
-    shutil.copytree(copy.folder.policies, tmp_path / "run_1")
-    monkeypatch.chdir(tmp_path)
-    with pytest.raises(SkillWeaveError, match="both a training run and a folder"):
-        copy.find_policies("run_1")
-    assert copy.find_policies("./run_1") == tmp_path / "run_1"
-
-
-def test_a_failure_of_one_subtask_is_replayed_by_the_command_that_eval_prints(skillweave, copy):
-    copy.task_file.write_text(copy.task_file.read_text().replace("limit_s: 22", "limit_s: 1"))
-    shutil.rmtree(copy.folder.policies / "place")
-    where = (copy.task_file, "--data", copy.folder.root.parent)
-    printed = skillweave(
-        "eval", *where, "--subtask", "unscrew", "--episodes", 1, "--seed", 5
-    ).stdout
-    *_, failure, command = printed.splitlines()
-    assert failure.startswith("Seed 5, unscrew: ")
-    *_, again, page = skillweave(*shlex.split(command)[1:]).stdout.splitlines()
-    assert again == failure and "<video" in Path(page.strip()).read_text()
-    saved = json.loads(Path(page.strip()).with_name("results.json").read_text())
-    assert saved["only"] == ["unscrew"] and [*saved["rollouts"][0]["achieved"]] == ["unscrew"]
 
 
 def test_untrained_policies_are_reported_as_failing(made):
@@ -390,53 +269,6 @@ def test_conflicting_writes_are_refused(skillweave, copy):
         assert "Another command" in skillweave(*collect, succeeds=False).stderr
     copy.task_file.write_text(copy.task_file.read_text().replace("teleop", "kinesthetic"))
     assert "is teleop, but the task file" in skillweave(*collect, succeeds=False).stderr
-
-
-def test_interrupted_training_ends_exactly_as_unbroken_training(tmp_path, monkeypatch):
-    monkeypatch.setattr(fitting, "CHECKPOINT_INTERVAL_S", 0)
-
-    def fitted(checkpoint, interrupt_after=None):
-        torch.manual_seed(0)
-        network, steps = torch.nn.Linear(3, 1), []
-
-        def loss():
-            if len(steps) == interrupt_after:
-                raise KeyboardInterrupt
-            steps.append(inputs := torch.randn(8, 3))
-            return (network(inputs)[:, 0] - inputs.sum(1)).square().mean()
-
-        fitting.fit(
-            network,
-            loss,
-            Budget(steps=60, batch=8, learning_rate=0.1),
-            Optimiser(),
-            checkpoint,
-            "",
-            0,
-        )
-        return network.weight.detach(), len(steps)
-
-    unbroken, _ = fitted(tmp_path / "unbroken.pt")
-    with pytest.raises(KeyboardInterrupt):
-        fitted(tmp_path / "broken.pt", interrupt_after=25)
-    resumed, steps = fitted(tmp_path / "broken.pt")
-    assert curve(tmp_path / "curves/broken") == curve(tmp_path / "curves/unbroken")
-    assert list(curve(tmp_path / "curves/broken")) == list(range(1, 61))
-    assert steps == 35 and torch.equal(resumed, unbroken)
-    torch.testing.assert_close(unbroken, torch.ones(1, 3), atol=0.15, rtol=0)
-
-    whole = (tmp_path / "broken.pt").read_bytes()
-    for damaged in (b"", b"text", whole[: len(whole) // 2]):
-        (tmp_path / "broken.pt").write_bytes(damaged)
-        with pytest.raises(SkillWeaveError, match="Delete it"):
-            fitted(tmp_path / "broken.pt")
-
-
-def test_a_full_disk_at_a_checkpoint_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(fitting, "staged", lambda _: nullcontext(Path("/dev/full")))
-    network, budget = torch.nn.Linear(1, 1), Budget(steps=1, batch=2, learning_rate=0.1)
-    with pytest.raises(SkillWeaveError, match=r"No space left on device\. Make room"):
-        fitting.fit(network, network.weight.sum, budget, Optimiser(), tmp_path / "a.pt", "", 0)
 
 
 def test_without_pretrained_weights_the_pipeline_says_what_to_do_first(skillweave, tmp_path):

@@ -4,6 +4,8 @@ import base64
 import io
 import math
 import re
+import weakref
+from dataclasses import replace
 
 import av
 import numpy as np
@@ -11,10 +13,14 @@ import pytest
 
 from skillweave.evaluation.results import Rollout
 from skillweave.report.page import write_report
+from skillweave.report.plots import Course
 from skillweave_core.drawing import COLOURS
 from skillweave_core.frames import Frame
+from skillweave_core.targets import JointTargets
 from skillweave_core.task import Task
+from skillweave_policy.joint_band import JointBand
 from skillweave_policy.outcomes import Code, Decision, Outcome
+from skillweave_policy.skills import load_skills
 
 TASK = Task.model_validate(
     {
@@ -29,6 +35,7 @@ TASK = Task.model_validate(
 )
 NAMES = [subtask.name for subtask in TASK.subtasks]
 STAMPS = [100.0, 101.0, 102.0]
+NO_TARGETS = JointTargets(np.empty(0), np.empty(0))
 FINISHED = Outcome(Code.FINISHED, "Every sub-task ended.")
 
 
@@ -72,7 +79,15 @@ def report(robot, tmp_path):
         ]
         verdicts = {name: name in achieved for name in NAMES}
         rollout = Rollout(0, True, verdicts, outcome, decisions, taken_over=bool(takeovers))
-        write_report(tmp_path / "report.html", TASK, robot, rollout, frames, takeovers)
+        write_report(
+            tmp_path / "report.html",
+            TASK,
+            robot,
+            [],
+            rollout,
+            frames,
+            Course(NO_TARGETS, 1, takeovers),
+        )
         return (tmp_path / "report.html").read_text()
 
     return write
@@ -136,3 +151,43 @@ def test_a_stopped_rollout_has_not_failed(report, code, word):
     page = report(decisions, achieved=["fetch"], outcome=Outcome(code, "Why."))
     assert heading(page) == word
     assert re.findall(r'<td class="\w+">(\w+)', page) == ["succeeded", word]
+
+
+def test_joints_are_plotted_over_the_band_at_the_robots_speed_and_no_frame_is_kept(
+    task, robot, bundled, tmp_path
+):
+    """The demonstrations turn each joint by 1 rad in 5 s. At half speed, so does the plan."""
+    seen, alive = np.linspace(100, 110, 41), weakref.WeakSet()
+
+    class Held(Frame):
+        __hash__ = object.__hash__
+
+    def frames():
+        views = dict.fromkeys(robot.cameras, np.zeros((32, 32, 3), np.uint8))
+        for stamp in seen:
+            alive.add(frame := Held(stamp, views, 0 * robot.home, 0 * robot.home + 0.5))
+            assert len(alive) <= 3
+            yield frame
+
+    edge = np.outer([0, 1], np.ones(23)).tolist()
+    (skill,) = load_skills(robot, task.subtasks[:1], bundled)
+    band = {"joint_band": JointBand(step_s=5, lowest=edge, highest=edge)}
+    skill = replace(skill, record=skill.record.model_copy(update=band))
+    decisions = [decision(100, "reach"), replace(decision(105, "reach"), trouble="It <fell>.")]
+    rollout = Rollout(0, True, {"reach": False}, Outcome(Code.BAD_END, ""), decisions)
+    course = Course(JointTargets(seen, np.outer(seen / 10 - 10, np.ones(23))), speed=0.5)
+    reported = write_report(tmp_path / "a.html", task, robot, [skill], rollout, frames(), course)
+    assert reported.frame_rate_hz == 4
+    page = reported.report.read_text()
+    shapes = dict(
+        re.findall(
+            r'class="(\w+)" d="M(.*?)"', page.split('label="joint1 (rad)"')[1].split("</svg>")[0]
+        )
+    )
+    assert shapes["band"] == "40.0,74.0 525.0,46.0 525.0,46.0 40.0,74.0"
+    assert [shapes[kind].split()[-1] for kind in ("planned", "limited", "measured")] == [
+        "1010.0,18.0",
+        "1010.0,46.0",
+        "1010.0,74.0",
+    ]
+    assert shapes["trouble"] == "525.0 16V76" and "At 5.0 s: It &lt;fell&gt;." in page

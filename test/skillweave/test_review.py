@@ -150,3 +150,17 @@ def test_a_task_without_objects_asks_for_neither_masks_nor_prompts(browser, proj
     with serving(review, None) as port, opened(browser, port) as page:
         page.wait_for_function("() => video.readyState > 1")
         assert page.locator("#prompting").is_hidden() and page.locator("#findings").is_hidden()
+
+
+@pytest.mark.realtime
+def test_an_episode_is_cut_where_the_video_stands(browser, project):
+    task = project.narrowed(["reach", "place"]).task
+    review = Review(task, project.robot, project.folder, is_locked=False)
+    with serving(review, None) as port, opened(browser, port) as page:
+        page.wait_for_function("() => video.readyState > 1")
+        page.get_by_role("button", name="Cut here").click()
+        expect(page.locator("#notice")).to_contain_text("too short")
+        page.evaluate("video.currentTime = 2")
+        page.get_by_role("button", name="Cut here").click()
+        expect(page.locator("#episode")).to_have_text("place/episode_00000")
+    assert len([*read_frames(project.folder.episode("place", 0), project.robot)]) in (9, 10)

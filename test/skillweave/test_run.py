@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -12,7 +13,8 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from skillweave_core.bags import bag_notes
+from skillweave.graph.rollout_bag import rollout_topics
+from skillweave_core.bags import bag_notes, open_bag
 from skillweave_core.episode import read_frames
 from stalls import WATCHDOGS
 
@@ -37,12 +39,14 @@ def test_the_task_is_done_on_the_graph(result):
     assert done in [rollout["achieved"] for rollout in result["rollouts"]]
 
 
-def test_a_rollout_is_recorded_like_a_demonstration(result, robot):
+def test_a_rollout_is_recorded_like_a_demonstration(result, task, robot):
     bag = Path(result["rollouts"][0]["report"]).with_name("rollout_0")
     frames = list(read_frames(bag, robot, checked=False))
     assert frames[-1].stamp - frames[0].stamp > 5 and bag_notes(bag)["modality"] == "policy"
     assert np.ptp([frame.commands for frame in frames], axis=0).max() > 0.3
     assert json.loads(bag_notes(bag)["policies"]) == result["policies"]
+    with open_bag(bag) as opened:
+        assert set(opened.topics) == {*rollout_topics(task, robot), "/robot_description"}
     assert list(result["policies"]["skills"]) == ["place", "reach", "unscrew"]
 
 
@@ -60,6 +64,9 @@ def test_the_report_plays_and_seeks_without_fetching_anything(result, browser):
         page.evaluate("video.pause()")
         page.locator("svg text", has_text="place").click()
         assert page.evaluate("video.currentTime / video.duration") > 0.7
+        expect(page.locator(".strip .planned")).to_have_count(23)
+        playhead = page.locator(".strip .playhead").last
+        expect(playhead).to_have_attribute("transform", re.compile(r"translate\([6-9]\d\d"))
     assert not errors
     assert len([url for url in requests if not url.startswith("data:")]) == 1
 

@@ -66,6 +66,17 @@ def test_a_later_sitting_continues_the_count(sitting, project, tmp_path):
     assert bag_notes(later.folder.episode("place", 0))["modality"] == "teleop"
 
 
+def test_a_key_cuts_a_running_take_and_the_next_one_begins_at_the_beginning(project, tmp_path):
+    sitting = Sitting(project, tmp_path, successors={"reach": project.task.subtask("place")})
+    sitting.do("start", "next_subtask", 1, "next_subtask", 2)
+    with pytest.raises(SkillWeaveError, match="follows place"):
+        sitting.do("next_subtask")
+    sitting.do("save", "start", 1, "next_subtask", 1, "discard")
+    (place,) = sitting.folder.episodes("place")
+    assert [*map(sitting.frames, [*sitting.folder.episodes("reach"), place])] == [30, 30, 60]
+    assert sitting.recorder.subtask.name == "reach"
+
+
 @pytest.mark.parametrize(
     ("event", "arguments", "reason"),
     [

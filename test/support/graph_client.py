@@ -17,7 +17,7 @@ from skillweave.graph.supervisor import running
 from skillweave_core.ros import names
 from skillweave_core.ros.conversions import targets_message
 from skillweave_core.targets import JointTargets
-from skillweave_policy.nodes.conversions import decision_from
+from skillweave_policy.outcomes import Decision
 from stalls import stalls
 
 
@@ -121,7 +121,7 @@ class Client:
         self.until(self.action.server_is_ready, timeout_s=120)
 
         def note(message):
-            self.feedback.append(decision_from(message.feedback.state))
+            self.feedback.append(Decision.from_message(message.feedback.state))
 
         self.feedback = []
         return self.action.send_goal_async(ExecuteTask.Goal(**fields), note)

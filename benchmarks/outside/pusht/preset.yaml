@@ -11,3 +11,4 @@ mask_predictor:
   training: {steps: 600}
 aligner:
   training: {steps: 400}
+most_left_out: 0

@@ -1,15 +1,14 @@
 """A sitting of demonstrations: takes are started, checked and saved, and none is ever deleted."""
 
 import math
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from skillweave_collect.take import Take, rescue
+from skillweave_collect.take import FULL_DISK, Take, is_nearly_full, rescue
 from skillweave_core.arrays import Floats
 from skillweave_core.bags import Record, bag_notes
 from skillweave_core.episode import CORRECTION, deserialise
@@ -27,7 +26,6 @@ HEALTH_WINDOW_S, HEALTH_WINDOW_TICKS = 2.0, 10  # whichever is longer
 BOUNCE_S = 0.5  # a second press this soon after a save is a slip of the foot
 REDO_PAUSE_S = 5.0  # to set the scene again
 MIN_TAKE_S, MAX_TAKE_S = 0.5, 1200.0
-MIN_FREE_BYTES = 300 * 2**20  # enough to finish a take properly
 STATE_FOR = {"teleop": State.ENABLED, "kinesthetic": State.GUIDED}
 
 
@@ -52,6 +50,7 @@ class Recorder:
 
     A command that cannot be obeyed raises. `message` tells what last happened. If the takes
     `are_corrections`, they are teleoperated and begin in mid-task, whatever the sub-task.
+    `successors` names, for each sub-task, the one into which a take of it may run on.
     """
 
     def __init__(
@@ -60,7 +59,10 @@ class Recorder:
         subtasks: list[Subtask],
         folder: TaskFolder,
         are_corrections: bool = False,
+        successors: Mapping[str, Subtask] | None = None,
     ) -> None:
+        self._successors = successors or {}
+        self._cut_from: Subtask | None = None  # with which a take that was cut began
         self._are_corrections = are_corrections
         self.subtask = subtasks[0]
         self.takes_ended = 0
@@ -153,7 +155,7 @@ class Recorder:
         if cause := self._hindrance() or " ".join(problems(self.health(now), faults_only=True)):
             raise SkillWeaveError(f"Not started. {cause}")
         name = self.subtask.name
-        episode = self._folder.episode(name, max(self._folder.used_indices(name), default=-1) + 1)
+        episode = self._folder.next_episode(name)
         notes = {"modality": self.modality} | ({CORRECTION: "yes"} if self._are_corrections else {})
         take = Take(self._folder.on_shelf(episode, "recording"), notes)
         motion = MotionDetector(idle_motion(self._robot))
@@ -172,7 +174,8 @@ class Recorder:
             self._keep_out(ended.path, ended.fault)
             raise SkillWeaveError(self.message)
         self._just_saved = _Ended(self._folder.include(ended.path), fault="")
-        self.tell(" ".join([f"Saved {ended.path.name}: that makes {self.count}.", *warnings]))
+        count = len(self._folder.episodes(ended.path.parent.name))
+        self.tell(" ".join([f"Saved {ended.path.name}: that makes {count}.", *warnings]))
 
     def start_or_save(self, now: float) -> None:
         if self._running is not None:
@@ -206,20 +209,42 @@ class Recorder:
         self._redo_at = math.inf
         if ended.fault:
             raise SkillWeaveError(f"{ended.path.name} stays out of training. {ended.fault}")
-        self._folder.include(ended.path)
-        self.tell(f"{ended.path.name} is back: that makes {self.count}.")
+        count = len(self._folder.episodes(self._folder.include(ended.path).parent.name))
+        self.tell(f"{ended.path.name} is back: that makes {count}.")
 
     def next_subtask(self, now: float) -> None:
         if self._running is not None:
-            raise SkillWeaveError("A take is running. Save or discard it first.")
+            self._cut(now)
+            return
         self.subtask = self._subtasks[
             (self._subtasks.index(self.subtask) + 1) % len(self._subtasks)
         ]
         self._just_saved, self._redo_at = None, math.inf
         self.tell(f"Now {self.subtask.name}, which has {self.count}.")
 
+    def _cut(self, now: float) -> None:
+        """Save the running take, and go straight on with one of the next sub-task."""
+        first, name = self._cut_from or self.subtask, self.subtask.name
+        if (successor := self._successors.get(name)) is None:
+            raise SkillWeaveError(
+                f"A take is running, and no {self.modality} sub-task of this sitting follows "
+                f"{name}. Save or discard it first."
+            )
+        if self.seconds(now) < MIN_TAKE_S:  # a slip of the foot
+            return
+        self.save(now)
+        saved, self.subtask = self.message, successor
+        try:
+            self.start(now)
+        except (SkillWeaveError, OSError):
+            self.subtask = first
+            raise
+        self._cut_from = first
+        self.tell(f"{saved} {self.message}")
+
     def _end(self, now: float, notes: dict[str, str]) -> _Ended:
         running, self._running = self._running, None
+        self.subtask, self._cut_from = self._cut_from or self.subtask, None
         assert running is not None
         self.takes_ended, self._ended_at = self.takes_ended + 1, now
         faults = problems(self._watch.verdict(running.began, now), faults_only=True)
@@ -242,9 +267,7 @@ class Recorder:
             self.tell(str(error), failed=True)
 
     def _hindrance(self) -> str:
-        if shutil.disk_usage(self._folder.root).free < MIN_FREE_BYTES:
-            return "The disk is nearly full. Free some space."
-        return self._wrong_state()
+        return FULL_DISK if is_nearly_full(self._folder.root) else self._wrong_state()
 
     def _wrong_state(self) -> str:
         if self._robot_state == State.SETTING_SCENE:

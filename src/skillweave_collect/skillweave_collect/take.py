@@ -17,6 +17,12 @@ from skillweave_core.errors import SkillWeaveError
 FLUSH_S = 0.25  # the most that a crash costs
 MAX_WAITING_RECORDS = 4000  # about ten seconds
 NOTES_FILE = "notes.json"  # until the bag has its metadata
+MIN_FREE_BYTES = 300 * 2**20  # enough to finish a take properly
+FULL_DISK = "The disk is nearly full. Free some space."
+
+
+def is_nearly_full(folder: Path) -> bool:
+    return shutil.disk_usage(folder).free < MIN_FREE_BYTES
 
 
 class Take:

@@ -101,6 +101,9 @@ class TaskFolder:
     def episode(self, subtask: str, index: int) -> Path:
         return self.root / "episodes" / subtask / f"episode_{index:05d}"
 
+    def next_episode(self, subtask: str) -> Path:
+        return self.episode(subtask, max(self.used_indices(subtask), default=-1) + 1)
+
     def episodes(self, subtask: str, shelf: Shelf = "episodes") -> list[Path]:
         """Bags' folders, and bare storage files."""
         paths = (self.root / shelf / subtask).glob("[!.]*")

@@ -14,6 +14,7 @@ from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.kinematics import Pose
 from skillweave_core.robot import Robot
+from skillweave_core.targets import JointTargets
 
 Message = Any
 JPEG_QUALITY = 92
@@ -85,6 +86,24 @@ def joint_positions(message: Message, names: Sequence[str]) -> Floats | None:
     by_name = dict(zip(message.name, message.position, strict=False))
     positions = np.array([by_name.get(name, np.nan) for name in names])
     return positions if np.isfinite(positions).all() else None
+
+
+def views_from(images: Sequence[Message], encoding: str) -> dict[str, Pixels]:
+    return {image.header.frame_id: decode_image(image, encoding) for image in images}
+
+
+def targets_from(message: Message, names: list[str], now: float) -> JointTargets:
+    """Of a JointTrajectory. Joints may come in any order. A zero stamp means now."""
+    if not message.points:
+        return JointTargets(np.empty(0), np.empty((0, len(names))))
+    if sorted(message.joint_names) != sorted(names):
+        raise SkillWeaveError(f"Targets rejected: name exactly the joints {names}.")
+    if any(len(point.positions) != len(names) for point in message.points):
+        raise SkillWeaveError(f"Targets rejected: give {len(names)} positions in each point.")
+    offsets = np.array([seconds(point.time_from_start) for point in message.points])
+    positions = np.array([point.positions for point in message.points])
+    order = [message.joint_names.index(name) for name in names]
+    return JointTargets((seconds(message.header.stamp) or now) + offsets, positions[:, order])
 
 
 @dataclass(frozen=True)

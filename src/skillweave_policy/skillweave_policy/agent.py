@@ -25,9 +25,9 @@ class Agent:
     def __init__(self, skills: Sequence[Skill], steering: bool = True, speed: float = 1.0) -> None:
         if not 0 < speed <= 1:
             raise SkillWeaveError(f"The speed is {speed}. Give a share above 0, and at most 1.")
-        self.steering = steering
+        self.skills, self.steering = skills, steering
         self.policies = {skill.name: open_policy(skill) for skill in skills}
-        self._speed = speed
+        self.speed = speed
         self._robot = skills[0].robot
         self._repertoire = Repertoire(skills)
         self._masks = TaskMasks(skills)
@@ -50,7 +50,7 @@ class Agent:
         """
         names = subtasks or list(self._repertoire.skills)
         chain = self._repertoire.chain(names, self.steering, successor)
-        self._sequencer = Sequencer(chain, 0.0, seed, self._speed)
+        self._sequencer = Sequencer(chain, 0.0, seed, self.speed)
         self._tick = 0
         self.decisions: list[Decision] = []
 

@@ -1,9 +1,13 @@
 """What the sequencer reports: each decision, and how the task ended."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import IntEnum
+from typing import Self
+
+import numpy as np
 
 from skillweave_core.arrays import Floats, Pixels
+from skillweave_core.messages import Message, seconds, views_from
 
 
 class Code(IntEnum):
@@ -50,3 +54,16 @@ class Decision:
     candidate_scores: Floats
     latency_s: float
     attention: dict[str, Pixels]
+
+    @classmethod
+    def from_message(cls, state: Message) -> Self:
+        """A SteeringState, live or from a bag."""
+        values: dict[str, Message] = {
+            each.name: getattr(state, each.name, None) for each in fields(cls)
+        }
+        converted = {
+            "stamp": seconds(state.header.stamp),
+            "candidate_scores": np.array(state.candidate_scores),
+            "attention": views_from(state.attention, "mono8"),
+        }
+        return cls(**values | converted)

@@ -15,6 +15,7 @@ from skillweave_core.files import MASK_PREDICTOR
 from skillweave_core.robot import Placement, Robot
 from skillweave_core.settings import Settings, Vector3, validate
 from skillweave_core.task import Subtask, Vision
+from skillweave_policy.assessment import ASSESSMENT_FILE
 from skillweave_policy.canvas import Canvas
 from skillweave_policy.cards import (
     CARD_FILE,
@@ -26,6 +27,7 @@ from skillweave_policy.cards import (
     TimeLeftCard,
     read_versioned,
 )
+from skillweave_policy.joint_band import JointBand
 from skillweave_policy.preset import Timing
 
 RECORD_FILE, TIME_LEFT = "skill.json", "time-left"
@@ -67,6 +69,7 @@ class SkillRecord(Settings):
     least_end_sizes: dict[str, dict[str, float]] = Field(default_factory=dict)
     # By camera, the `detail` below which its view counts as blocked.
     least_detail: dict[str, float] = Field(default_factory=dict)
+    joint_band: JointBand | None = None
     provenance: Provenance | None = None
 
     @model_validator(mode="after")
@@ -141,8 +144,12 @@ def load_skills(
 
 
 def copy_skill(folder: Path, destination: Path) -> None:
-    """With its mask predictor, which in format 1 lies beside it."""
-    shutil.copytree(folder, destination, dirs_exist_ok=True)
+    """With its mask predictor, which in format 1 lies beside it.
+
+    The assessment is left behind, since it has pictures of the lab and its people.
+    """
+    ignore = shutil.ignore_patterns(ASSESSMENT_FILE)
+    shutil.copytree(folder, destination, ignore=ignore, dirs_exist_ok=True)
     shared = folder.parent / MASK_PREDICTOR
     if (
         shared.exists()

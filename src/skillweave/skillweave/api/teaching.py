@@ -63,6 +63,7 @@ def train(
     if task.task.masked_objects and (due := Labeller(task).due()):
         outdated = f"The masks of {len(due)} episodes are missing or older than their prompts."
         raise SkillWeaveError(f"{outdated} Run `skillweave label`.")
+    from skillweave.report.training_page import PAGE_FILE, write_training_page
     from skillweave_policy.training import distributed  # torch takes seconds to import
     from skillweave_policy.training.task import TaskTrainer
 
@@ -70,5 +71,8 @@ def train(
         TaskTrainer(task.task, task.robot, task.folder, settings, seed, force, start).train(chosen)
         if distributed.is_leader() and task.folder.policies.exists():
             kept = runs.save(name, str(start_from) if start_from else None)
-            print(f"Training run: {kept}", file=sys.stderr)
+            if not (page := runs.path(kept) / PAGE_FILE).exists():
+                names = [subtask.name for subtask in task.task.subtasks]
+                write_training_page(page.parent, task.task.name, names, task.robot)
+            print(f"Training run: {kept}\nIts page: {page}", file=sys.stderr)
     return task.folder.policies

@@ -23,6 +23,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "eval": tasks.evaluate,
     "compare": tasks.compare,
     "run": running.run,
+    "report": running.report,
     "trials": runs.trials,
     "pack": runs.pack,
     "serve": running.serve,

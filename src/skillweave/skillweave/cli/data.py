@@ -196,6 +196,15 @@ def mjcf(file: Path, robot: RobotName = "xarm7_leap") -> None:
 
 
 @export.command()
+def urdf(file: Path, robot: RobotName = "xarm7_leap") -> None:
+    """Write the robot's links and joints as URDF, for rviz and Foxglove."""
+    from skillweave.project import load_robot
+    from skillweave_core.urdf import urdf_of
+
+    file.write_text(urdf_of(load_robot(robot)), encoding="utf-8")
+
+
+@export.command()
 def lerobot(task: TaskName, folder: Path, only: Only = None, data: Data = DEFAULT_DATA) -> None:
     """Write the episodes as a LeRobot data set, in a new folder."""
     from skillweave_collect.lerobot.export import export_lerobot

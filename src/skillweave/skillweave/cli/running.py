@@ -2,6 +2,7 @@
 
 import shlex
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -95,7 +96,7 @@ def run(
     if len(policies or ()) > 1:
         raise SkillWeaveError("Give --policies once, or compare several with --trials NAME.")
     folder = new_run_folder(project)
-    rollouts = Rollouts(folder, episodes or 1, steering == Switch.ON) if episodes != 0 else None
+    rollouts = Rollouts(folder, 1 if episodes is None else episodes, steering == Switch.ON)
     skills = project.find_policies(named_policies(bundled, policies[0] if policies else None))
     graph = execution_graph(
         project, skills, chosen, seed, rollouts, devices.for_takeover(takeover), peer
@@ -106,6 +107,17 @@ def run(
     finally:
         if as_json and (folder / RESULTS_FILE).exists():
             print((folder / RESULTS_FILE).read_text())
+
+
+def report(
+    task: TaskName,
+    bag: Annotated[Path, typer.Argument(help="A rollout's, under runs/ or trials/.")],
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Write the report of a recorded rollout, beside its bag."""
+    from skillweave.report.recorded import report_bag
+
+    print(f"Report: {report_bag(open_project(task, data), bag)}")
 
 
 def serve(

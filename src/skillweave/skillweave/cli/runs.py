@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -19,6 +20,8 @@ from skillweave.cli.options import (
     open_project,
 )
 from skillweave_core.errors import SkillWeaveError
+
+ADOPT = typer.Option("--adopt", help="Also add the successful ones to the demonstrations.")
 
 
 class Format(StrEnum):
@@ -57,13 +60,20 @@ def trials(
     task: TaskName,
     name: Annotated[str, typer.Argument(help="As given to `run --trials`.")],
     form: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.TEXT,
+    adopt: Annotated[bool, ADOPT] = False,
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Print the table of a series of trials, with intervals and paired tests."""
     from skillweave.trials.series import Series
     from skillweave.trials.table import FORMATS, table_of
 
-    print(FORMATS[form](table_of(Series.open(open_project(task, data), name))))
+    series = Series.open(project := open_project(task, data), name)
+    print(FORMATS[form](table_of(series)))
+    if adopt:
+        from skillweave.trials.adoption import adopt as adopt_trials
+
+        count = len(adopt_trials(project, series))
+        print(f"Added {count} episodes. Label them, and train again.", file=sys.stderr)
 
 
 def pack(

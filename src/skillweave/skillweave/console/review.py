@@ -1,4 +1,4 @@
-"""Looking through a task's episodes: playing and excluding them."""
+"""Looking through a task's episodes: playing, excluding and cutting them."""
 
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -9,16 +9,19 @@ import numpy as np
 
 from skillweave.console.prompting import Prompting
 from skillweave.report.mp4 import write_video
+from skillweave_collect.cutting import cut_in_two
 from skillweave_collect.labelling.episodes import masks_of
 from skillweave_core.arrays import Pixels
 from skillweave_core.bags import bag_notes
 from skillweave_core.drawing import outlined, size_for
 from skillweave_core.episode import CORRECTION, read_frames
+from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder, episode_name, fingerprint, staged
 from skillweave_core.identity import camera_topics
 from skillweave_core.masks import EpisodeMasks
 from skillweave_core.robot import Robot
 from skillweave_core.task import Task
+from skillweave_core.task_data import TaskData
 
 VIDEO_HEIGHT = 360
 
@@ -86,6 +89,14 @@ class Review:
                 self._folder.exclude(episode, "Excluded in review.")
             elif is_excluded and not excluded:
                 self._folder.include(episode)
+
+    def cut(self, name: str, after_s: float) -> list[str]:
+        """Return the names of the two new episodes."""
+        with self._locked():
+            if (episode := self._folder.find(name)) == self._folder.on_shelf(episode, "excluded"):
+                raise SkillWeaveError(f"{name} is excluded. Include it first.")
+            data = TaskData(self.task, self.robot, self._folder)
+            return [*map(episode_name, cut_in_two(data, episode, after_s))]
 
     def _sources(self, episode: Path, masks: EpisodeMasks | None) -> list[Path]:
         return [episode, self._folder.masks(episode)] if masks else [episode]

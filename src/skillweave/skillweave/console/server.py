@@ -71,6 +71,11 @@ class _Exclusion(Settings):
     excluded: bool
 
 
+class _Cut(Settings):
+    episode: str
+    seconds: float
+
+
 class _Unseen(Settings):
     camera: str
     object: str
@@ -219,6 +224,12 @@ def _review_routes(review: Review) -> web.RouteTableDef:
     async def exclude(request: web.Request) -> web.Response:
         body = await _body(request, _Exclusion)
         return await _answer(review.set_excluded, body.episode, body.excluded)
+
+    @routes.post("/cut")
+    async def cut(request: web.Request) -> web.Response:
+        body = await _body(request, _Cut)
+        async with encoding:  # so that a double click cuts once
+            return await _answer(review.cut, body.episode, body.seconds)
 
     @routes.get("/prompts")
     async def prompts(request: web.Request) -> web.Response:

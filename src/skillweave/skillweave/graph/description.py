@@ -29,7 +29,10 @@ MAX_SEED = 2**31
 
 @dataclass(frozen=True)
 class Rollouts:
-    """What to do once the graph is up. Reports and results go into `folder`."""
+    """What to do once the graph is up. Bags, reports and results go into `folder`.
+
+    With no `episodes`, the goals are somebody else's to send, and are only recorded.
+    """
 
     folder: Path
     episodes: int
@@ -66,6 +69,17 @@ def new_run_folder(project: Project) -> Path:
     return project.folder.runs / time.strftime("%Y-%m-%d_%H-%M-%S")
 
 
+def prepare_skills(
+    project: Project, policies: Path, with_masks: bool = True, with_policies: bool = True
+) -> None:
+    """Refuse bad ones, and export those networks that will run here, before any node starts."""
+    skills = load_skills(project.robot, project.task.subtasks, policies)
+    if with_masks:
+        prepare_engines([skill.cards[at] for skill in skills if (at := skill.mask_predictor)])
+    if with_policies:
+        prepare_engines([s.cards[s.folder] for s in skills if s.folder in s.cards])
+
+
 def execution_graph(
     project: Project,
     policies: Path,
@@ -75,18 +89,17 @@ def execution_graph(
     takeover: Devices | None = None,
     peer: str | None = None,
 ) -> list[NodeSpec]:
-    """The nodes that execute a task. Without `rollouts`, they wait for an ExecuteTask goal.
+    """The nodes that execute a task. Without `rollouts`, none sends a goal or records one.
 
     With the devices for a `takeover`, an operator can correct the task while it is paused. With a
     `peer`, that computer runs the policy servers, and only the sequencer can be reached from it.
     """
     if not 0 <= seed < MAX_SEED:
         raise SkillWeaveError(f"Choose a seed from 0 to {MAX_SEED - 1}.")
-    skills = load_skills(project.robot, project.task.subtasks, policies)  # refuse bad ones at once
+    prepare_skills(project, policies, with_policies=False)
     sequencer = _policy_node(project, policies, "sequencer", "sequencer")
     nodes = [*backend.nodes(project, seed), _opened(sequencer, peer)]
     if project.task.masked_objects:
-        prepare_engines([s.cards[at] for s in skills if (at := s.mask_predictor)])
         nodes.append(_policy_node(project, policies, "mask_predictor", "mask_predictor"))
     if peer is None:
         nodes += serving_graph(project, policies, None)
@@ -97,27 +110,14 @@ def execution_graph(
         nodes.append(_recorder(project, "corrections", [s.name for s in project.task.subtasks], 0))
     nodes.append(_console(project, teleop))
     if rollouts is not None:
-        nodes.append(
-            task_node(
-                project,
-                "runner",
-                "skillweave.graph.runner",
-                folder=str(rollouts.folder),
-                backend=backend.name,
-                seed=seed,
-                episodes=rollouts.episodes,
-                steering=rollouts.steering,
-                identity=json.dumps(TrainingRuns(project.folder).identity(policies, project.task)),
-            )
-        )
+        nodes.append(_runner(project, policies, backend, seed, rollouts))
     return nodes
 
 
 def serving_graph(project: Project, policies: Path, peer: str | None) -> list[NodeSpec]:
     """The policy servers, for the sequencer on this computer or on the `peer`."""
     subtasks = project.task.subtasks
-    skills = load_skills(project.robot, subtasks, policies)
-    prepare_engines([skill.cards[skill.folder] for skill in skills if skill.folder in skill.cards])
+    prepare_skills(project, policies, with_masks=False)
     servers = [
         _policy_node(project, policies, f"policy_{s.name}", "policy_server", subtask=s.name)
         for s in subtasks
@@ -184,6 +184,26 @@ def replay_graph(
         backend=robot.name,
     )
     return [*(robot.nodes(project, seed=0) if move else []), _console(project, None), player]
+
+
+def _runner(
+    project: Project, policies: Path, backend: Backend, seed: int, rollouts: Rollouts
+) -> NodeSpec:
+    identity = json.dumps(TrainingRuns(project.folder).identity(policies, project.task))
+    recording = {"folder": str(rollouts.folder), "identity": identity}
+    if not rollouts.episodes:
+        return task_node(project, "runner", "skillweave.graph.goal_recorder", **recording)
+    return task_node(
+        project,
+        "runner",
+        "skillweave.graph.runner",
+        **recording,
+        policies=str(policies),
+        backend=backend.name,
+        seed=seed,
+        episodes=rollouts.episodes,
+        steering=rollouts.steering,
+    )
 
 
 def _opened(node: NodeSpec, peer: str | None) -> NodeSpec:

@@ -2,7 +2,6 @@
 
 import json
 import math
-from enum import StrEnum, auto
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,8 @@ from std_msgs.msg import UInt32
 
 from skillweave.graph.preparation import SETTLE_S, RefusedError
 from skillweave.graph.runner import FAREWELL_S, STATUS_PERIOD_S, RolloutNode
+from skillweave.report.recorded import frames_of
+from skillweave.trials.dialogue import Dialogue, Step
 from skillweave.trials.ghost import save_ghost
 from skillweave.trials.series import Series, Trial
 from skillweave_collect.take import rescue
@@ -25,22 +26,13 @@ from skillweave_hw.gate import Command, State
 from skillweave_policy.skills import load_skills
 
 
-class Step(StrEnum):
-    """What the person is waited for, if anything."""
-
-    BUSY = auto()
-    VERDICT = auto()
-    NEXT = auto()  # until then, the last trial's verdicts and note can be changed
-    START = auto()
-    OVER = auto()
-
-
 class TrialRunnerNode(RolloutNode):
     def __init__(self) -> None:
         super().__init__()
         self._series = Series(Path(self.setting("series", str)))
         self._episodes = TaskFolder(Path(self.setting("data", str)))
-        self._step, self._trial = Step.BUSY, self._series.upcoming()
+        self._dialogue = Dialogue(self._series, self.preparation.has_twin)
+        self._trial = self._series.upcoming()
         self._trial_statuses = self.create_publisher(TrialStatus, names.TRIAL_STATUS, 10)
         self._policy_sets = self.create_publisher(UInt32, names.POLICY_SET, 1)
         self.create_service(CommandTrial, names.COMMAND_TRIAL, self._command)
@@ -51,7 +43,7 @@ class TrialRunnerNode(RolloutNode):
         self.await_graph()
         if series.trials and not (last := series.trials[-1]).code:
             series.amend(code="INTERRUPTED", message="SkillWeave ended.", is_void=True)
-            if (bag := series.folder_of(last) / "rollout").exists():
+            if (bag := series.bag_of(last)).exists():
                 rescue(bag)
         while True:
             self._await(Step.NEXT)
@@ -61,7 +53,7 @@ class TrialRunnerNode(RolloutNode):
             if self._set_up(trial):
                 self._await(Step.START)
                 self._run(trial)
-        self._step = Step.OVER
+        self._dialogue.step = Step.OVER
         print(f"Done. For the table: skillweave trials TASK {series.folder.name}", flush=True)
         self.pause(FAREWELL_S)
 
@@ -94,88 +86,39 @@ class TrialRunnerNode(RolloutNode):
         series.add(trial)
         self.status = RunStatus(rollout=trial.number, seed=seed, running=True)
         identity = json.dumps(series.plan.contenders[trial.contender].identity)
-        outcome = self.roll_out(
-            seed, series.folder_of(trial) / "rollout", identity, trial.contender
-        )
-        series.amend(code=outcome.code.name, message=outcome.message)
-        if is_first and self.log.frames:  # the others get the objects where they really were
-            save_ghost(series.ghost(trial.placement), self.log.frames[0].images)
-        self._step = Step.NEXT
-        self.report(self.log.rollout(outcome), series.folder_of(trial) / "report.html")
+        bag, page = series.bag_of(trial), series.folder_of(trial) / "report.html"
+        rollout = self.roll_out(seed, bag, identity, trial.contender)
+        series.amend(code=rollout.outcome.code.name, message=rollout.outcome.message)
+        self._dialogue.step = Step.NEXT
+        self.report(rollout, bag, series.skills / str(trial.contender), page)
+        # The others get the objects where they really were.
+        if is_first and (start := next(frames_of(bag, self.task, self.robot), None)):
+            save_ghost(series.ghost(trial.placement), start.images)
 
     def _await(self, step: Step) -> None:
-        self._step = step
-        self.wait(lambda: self._step == Step.BUSY, "the person", math.inf)
-
-    @property
-    def _asked(self) -> str:
-        """The sub-task whose verdict is due."""
-        trials = self._series.trials
-        is_open = self._step == Step.NEXT and trials
-        return (self._series.unjudged(trials[-1]) or "") if is_open else ""
+        self._dialogue.step = step
+        self.wait(lambda: self._dialogue.step == Step.BUSY, "the person", math.inf)
 
     def _command(self, request: Message, response: Message) -> Message:
+        dialogue = self._dialogue
         try:
             if request.command == request.PROCEED:
-                self._proceed()
+                dialogue.proceed(State(self.preparation.status.state), self.is_reporting)
             else:
-                self._amend(request)
+                dialogue.amend(request.command, request.note)
         except SkillWeaveError as error:
             response.code, response.message = response.REFUSED, str(error)
-        response.message = response.message or self._prompt()
+        response.message = response.message or dialogue.prompt
         return response
 
-    def _proceed(self) -> None:
-        if self._step not in (Step.NEXT, Step.START) or self._asked or self.is_reporting:
-            raise SkillWeaveError(f"Not yet. {self._prompt()}")
-        is_enabled = (state := State(self.preparation.status.state)) == State.ENABLED
-        moves = self._step == Step.START or (
-            self._series.upcoming() and not self.preparation.has_twin
-        )
-        if moves and not is_enabled:
-            raise SkillWeaveError(f"The robot is {state.label}. Enable it, then proceed.")
-        self._step = Step.BUSY
-
-    def _amend(self, request: Message) -> None:
-        series = self._series
-        if self._step != Step.NEXT or not series.trials:
-            raise SkillWeaveError(
-                "A trial is judged once it has ended, and until the next is set up."
-            )
-        if request.command in (request.SUCCEEDED, request.FAILED):
-            series.judge(request.command == request.SUCCEEDED)
-        elif request.command == request.VOID:
-            series.amend(is_void=True)
-        elif request.command == request.RETRACT:
-            series.amend(verdicts={}, is_void=False)
-        elif request.command == request.NOTE:
-            series.note(request.note)
-        else:
-            raise SkillWeaveError(f"There is no command {request.command!r}. See CommandTrial.")
-
-    def _prompt(self) -> str:
-        has_twin = self.preparation.has_twin
-        if self._asked:
-            return f"Did {self._asked} succeed?"
-        if self._step == Step.START:
-            return (
-                "Proceed to start." if has_twin else "Place the objects, stand clear, and proceed."
-            )
-        if self._step != Step.NEXT:
-            return "All trials are done." if self._step == Step.OVER else "Wait."
-        if self._series.upcoming() is None:
-            return "That was the last trial. Proceed to end."
-        if has_twin:
-            return "Proceed to set the next scene."
-        return "Empty the hand, clear the way, and proceed. The robot then moves to its start."
-
     def _publish_trial(self) -> None:
-        series, trial = self._series, self._trial
-        status = TrialStatus(
-            done=len(series.counted), planned=series.planned, prompt=self._prompt()
+        series, trial, dialogue = self._series, self._trial, self._dialogue
+        status = TrialStatus(done=len(series.counted), planned=series.planned)
+        status.step, status.prompt = (
+            Step.VERDICT if dialogue.asked else dialogue.step,
+            dialogue.prompt,
         )
-        status.step = Step.VERDICT if self._asked else self._step
-        if self._step == Step.NEXT and series.trials:
+        if dialogue.can_amend:
             last = series.trials[-1]
             given = [
                 f"{name} {'succeeded' if ok else 'failed'}" for name, ok in last.verdicts.items()
@@ -184,7 +127,7 @@ class TrialRunnerNode(RolloutNode):
             status.verdicts = "void" if last.is_void else ", ".join(given)
         if trial is not None:
             self._policy_sets.publish(UInt32(data=trial.contender))
-            if self._step == Step.START:
+            if dialogue.step == Step.START:
                 status.ghost = str(series.ghost(trial.placement))
         self._trial_statuses.publish(status)
 

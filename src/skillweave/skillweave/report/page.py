@@ -3,12 +3,13 @@
 import base64
 import math
 from bisect import bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import groupby, pairwise
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, groupby, pairwise
 from pathlib import Path
 
 from skillweave.evaluation.results import Rollout, latency_ms
+from skillweave.report.plots import Course, Interval, Plots, Traces
 from skillweave.report.verdict import rollout_verdict, subtask_verdict
 from skillweave.report.video import encode_video, tiles_of
 from skillweave_core.drawing import legend
@@ -17,8 +18,7 @@ from skillweave_core.pages import write_page
 from skillweave_core.robot import Robot
 from skillweave_core.task import Task
 from skillweave_policy.outcomes import Decision
-
-Interval = tuple[float, float]
+from skillweave_policy.skills import Skill
 
 
 @dataclass(frozen=True)
@@ -40,19 +40,28 @@ def write_report(
     path: Path,
     task: Task,
     robot: Robot,
+    skills: Sequence[Skill],
     rollout: Rollout,
-    frames: Sequence[Frame],
-    takeovers: Sequence[Interval] = (),
-) -> None:
-    """`takeovers` say when each pause began and ended, in order and on the frames' clock."""
-    has_video = bool(frames and rollout.decisions)
-    origin = frames[0].stamp if frames else 0.0
-    duration = max(frames[-1].stamp - origin, robot.period) if frames else 1.0
-    spans = _spans(rollout, origin, takeovers) if has_video else []
+    frames: Iterable[Frame],
+    course: Course,
+) -> Rollout:
+    """Return the rollout with its page, and with the stamps of its frames. None of those is kept.
+
+    The plots have the demonstrations' band and the monitors' limits of the `skills` given.
+    """
+    decisions, traces, video = rollout.decisions, Traces(), b""
+    tiles, takeovers = tiles_of(robot, decisions), course.takeovers
+    if decisions and (first := next(frames := iter(frames), None)):
+        video = encode_video(task, tiles, map(traces.add, chain([first], frames)), decisions)
+    rollout = replace(rollout, report=path, frame_stamps=traces.stamps)
+    origin = traces.stamps[0] if video else 0.0
+    duration = max(traces.stamps[-1] - origin, robot.period) if video else 1.0
+    turns = [[*own] for _, own in groupby(decisions, lambda d: d.subtask)] if video else []
+    spans = _spans(rollout, turns, origin, takeovers)
+    plots = Plots(traces, turns, skills, course, duration)
+    joints = [*plots.joints(robot)] if video else []
     scored = [decision for span in spans for curve in span.curves for decision in curve]
     scores = [value for decision in scored for value in (decision.score, decision.threshold)]
-    tiles = tiles_of(robot, rollout.decisions)
-    video = encode_video(task, tiles, frames, rollout.decisions) if has_video else b""
     write_page(
         path,
         Path(__file__).with_name("page.html.jinja"),
@@ -69,13 +78,24 @@ def write_report(
         top_score=math.ceil(max([1.0, *scores])),
         latency=latency_ms(rollout.decisions),
         video=base64.b64encode(video).decode(),
+        groups={
+            "Monitors": [*plots.monitors()],
+            "The arm's joints": joints[robot.arm_slice],
+            "The hand's joints": joints[robot.hand_slice],
+        },
+        troubles=[decision for decision in decisions if decision.trouble],
     )
+    return rollout
 
 
-def _spans(rollout: Rollout, origin: float, takeovers: Sequence[Interval]) -> list[Span]:
+def _spans(
+    rollout: Rollout,
+    turns: Sequence[Sequence[Decision]],
+    origin: float,
+    takeovers: Sequence[Interval],
+) -> list[Span]:
     spans, start = [], 0.0
     pauses = [began for began, _ in takeovers]
-    turns = [[*own] for _, own in groupby(rollout.decisions, lambda d: d.subtask)]
     for own in turns:
         name, end = own[0].subtask, own[-1].stamp - origin
         stretches = [[*run] for _, run in groupby(own, lambda d: bisect_right(pauses, d.stamp))]

@@ -2,7 +2,7 @@
 
 import io
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -33,7 +33,7 @@ def tiles_of(robot: Robot, decisions: Sequence[Decision]) -> list[Tile]:
 
 
 def encode_video(
-    task: Task, tiles: Sequence[Tile], frames: Sequence[Frame], decisions: Sequence[Decision]
+    task: Task, tiles: Sequence[Tile], frames: Iterable[Frame], decisions: Sequence[Decision]
 ) -> bytes:
     stamps = [decision.stamp for decision in decisions]
 

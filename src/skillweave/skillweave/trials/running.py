@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from skillweave.console.terminal import forwarding_keys
 from skillweave.graph.backends import Backend
-from skillweave.graph.description import Devices, execution_graph
+from skillweave.graph.description import Devices, execution_graph, prepare_skills
 from skillweave.graph.node_spec import NodeSpec, task_node
 from skillweave.graph.supervisor import run_to_end
 from skillweave.project import Project
@@ -52,11 +52,9 @@ def trial_graph(
 ) -> list[NodeSpec]:
     """The nodes of an execution with every contender's skills, led by a person at the console."""
     sets = len(series.plan.contenders)
-    # Each is made, so that its skills are checked and their networks exported.
-    *_, nodes = (
-        execution_graph(project, series.skills / str(index), backend, series.plan.seed, None)
-        for index in range(sets)
-    )
+    for index in range(1, sets):
+        prepare_skills(project, series.skills / str(index))
+    nodes = execution_graph(project, series.skills / "0", backend, series.plan.seed, None)
     keys = devices.settings(backend).keys
     own_keys = {TRIAL_KEYS[name]: own for name, own in keys.items() if name in TRIAL_KEYS}
     changes: dict[str, dict[str, str | int | bool]] = {

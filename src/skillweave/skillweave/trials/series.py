@@ -136,6 +136,9 @@ class Series:
     def folder_of(self, trial: Trial) -> Path:
         return self.folder / f"trial_{trial.number:04d}"
 
+    def bag_of(self, trial: Trial) -> Path:
+        return self.folder_of(trial) / "rollout"
+
     def ghost(self, placement: int) -> Path:
         """The folder with each camera's picture of where the objects belong."""
         return self.folder / "placements" / str(placement)

@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import asdict
+from itertools import pairwise
 from pathlib import Path
 
 from skillweave_msgs.msg import RecorderStatus, RobotStatus, StreamHealth
@@ -28,7 +29,11 @@ class RecorderNode(TaskNode):
         self._wanted = self.setting("demonstrations", int)
         self._lock = ExitStack()
         self._lock.enter_context(folder.locked())
-        self._recorder = recorder = Recorder(self.robot, subtasks, folder, are_corrections)
+        pairs = () if are_corrections else pairwise(self.task.subtasks)
+        successors = {first.name: second for first, second in pairs if second in subtasks}
+        self._recorder = recorder = Recorder(
+            self.robot, subtasks, folder, are_corrections, successors
+        )
         self._printed = ""
         self._warned_at = 0.0
 

@@ -2,6 +2,7 @@
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
+from skillweave_core.ros import names
 from skillweave_core.ros.conversions import LIVE_MESSAGES
 from skillweave_core.ros.node import TaskNode
 
@@ -9,7 +10,7 @@ from skillweave_core.ros.node import TaskNode
 class Health:
     def __init__(self, node: TaskNode) -> None:
         self._node = node
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 5)
+        self._publisher = node.create_publisher(DiagnosticArray, names.DIAGNOSTICS, 5)
 
     def publish(self, level: bytes, summary: str, measurements: dict[str, float]) -> None:
         status = DiagnosticStatus(

@@ -10,9 +10,8 @@ from skillweave_msgs.srv import CommandRobot
 from trajectory_msgs.msg import JointTrajectory
 
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.messages import Message
+from skillweave_core.messages import Message, targets_from
 from skillweave_core.ros import names
-from skillweave_core.ros.conversions import targets_from
 from skillweave_core.ros.node import TaskNode
 from skillweave_hw.commands import Request, obey
 from skillweave_hw.gate import STOP_ON_REQUEST, Command, Gate, State

@@ -8,9 +8,9 @@ from skillweave_msgs.srv import PlanChunks
 
 from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.messages import Message, joint_positions, seconds
+from skillweave_core.messages import Message, joint_positions, seconds, views_from
 from skillweave_core.robot import Robot
-from skillweave_core.ros.conversions import LIVE_MESSAGES, pack_array, views_from, views_message
+from skillweave_core.ros.conversions import LIVE_MESSAGES, pack_array, views_message
 from skillweave_policy.outcomes import Decision
 from skillweave_policy.policies import Plan, PlanRequest
 from skillweave_policy.skills import Skill
@@ -75,14 +75,6 @@ def decision_message(decision: Decision) -> Message:
     fields["candidate_scores"] = pack_array(decision.candidate_scores)
     fields["attention"] = views_message(stamp, decision.attention)
     return SteeringState(header=LIVE_MESSAGES.header(stamp), **fields)
-
-
-def decision_from(message: Message) -> Decision:
-    fields = {name: getattr(message, name) for name in message.get_fields_and_field_types()}
-    fields["stamp"] = seconds(fields.pop("header").stamp)
-    fields["candidate_scores"] = np.array(message.candidate_scores)
-    fields["attention"] = views_from(message.attention, "mono8")
-    return Decision(**fields)
 
 
 def _masks_message(stamp: float, masks: dict[str, dict[str, Pixels]]) -> list[Message]:

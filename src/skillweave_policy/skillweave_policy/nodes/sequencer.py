@@ -52,6 +52,7 @@ class SequencerNode(TaskNode):
         self._assembler = FrameAssembler(self.robot, self.task.masked_objects)
         self._server: ActionServer | None = None
         self._is_busy = False
+        self._latest = TaskStatus()
         self._execution: Execution | None = None
         self.subscribe_to_frames(self._assembler, self._observe)
         self.create_subscription(RobotStatus, names.ROBOT_STATUS, self._heed, 10)
@@ -122,10 +123,10 @@ class SequencerNode(TaskNode):
         return response
 
     def _publish_status(self) -> None:
-        status = TaskStatus()
-        if self._execution is not None:
-            sequencer = self._execution.sequencer
-            status.subtask, status.paused = sequencer.skill.name, sequencer.is_paused
+        status, running = self._latest, self._execution and self._execution.sequencer
+        status.subtask, status.paused = (
+            (running.skill.name, running.is_paused) if running else ("", False)
+        )
         self._status.publish(status)
 
     def _admit(self, _: Message) -> GoalResponse:
@@ -136,12 +137,16 @@ class SequencerNode(TaskNode):
         return GoalResponse.ACCEPT
 
     async def _execute(self, goal: ServerGoalHandle) -> Message:
+        request, goals = goal.request, self._latest.goals + 1
+        self._latest = TaskStatus(goals=goals, seed=request.seed, steering=request.steering)
         try:
-            self._execution = Execution(self._sequencer_for(goal.request), goal)
+            self._execution = Execution(self._sequencer_for(request), goal)
             self._publish_status()
             outcome = await self._execution.ended
         except SkillWeaveError as error:
             outcome = Outcome(Code.BAD_GOAL, str(error))
+        self._latest.code, self._latest.message = outcome.code.name, outcome.message
+        self._publish_status()
         self._is_busy = False
         {Code.FINISHED: goal.succeed, Code.CANCELLED: goal.canceled}.get(outcome.code, goal.abort)()
         return ExecuteTask.Result(code=int(outcome.code), message=outcome.message)

@@ -66,6 +66,12 @@ class Budget(Settings):
     learning_rate: PositiveFloat
 
 
+class CropBudget(Budget):
+    steps: PositiveInt = 10_000
+    batch: int = Field(default=128, ge=2, le=4096)
+    learning_rate: PositiveFloat = 2e-3
+
+
 class Optimiser(Settings):
     """AdamW. Its rate warms up and then falls to zero, which also averages the weights."""
 
@@ -109,7 +115,7 @@ class Training(Settings):
     frozen_encoder: Budget | None = None
     frozen_samples: PositiveInt = 24000
     # Instead of both, for a policy that sees crops. They are cut from as many pictures.
-    on_crops: Budget = Budget(steps=10_000, batch=128, learning_rate=2e-3)
+    on_crops: CropBudget = CropBudget()
     # Null keeps the steps as they are, whatever the number of frames.
     reference_frames: PositiveInt | None = 20_000
     # For each picture, since they cost less than it does.
@@ -166,6 +172,8 @@ class Preset(Settings):
     kinesthetic_hand_offsets: bool = False
     timing: Timing
     trimming: Trimming = Trimming()
+    # Of each sub-task's episodes, every seventh is kept for the run's page, up to this many.
+    most_left_out: int = Field(default=5, ge=0)
     optimiser: Optimiser = Optimiser()
     training: Training
     time_left: TimeLeftPreset = TimeLeftPreset()

@@ -6,7 +6,9 @@ from numpy.typing import NDArray
 from scipy.stats import t as student
 
 from skillweave_core.arrays import Floats
+from skillweave_core.targets import JointTargets
 from skillweave_policy.attempt import NEARLY_FINISHED_S
+from skillweave_policy.joint_band import JointBand
 from skillweave_policy.models.mask_unet import MaskNetwork
 from skillweave_policy.monitors.view import detail
 from skillweave_policy.preset.augmentations import MaskAugmentations
@@ -65,10 +67,21 @@ def size_limits(sizes: Floats) -> Floats:
     return np.asarray(SIZE_SHARE * np.minimum(predicted, seen) - SIZE_SLACK)
 
 
+def joint_band(data: Dataset) -> JointBand:
+    left_s = data.remaining_s
+    paths = [
+        JointTargets(left_s[rows[0]] - left_s[rows], data.joints[rows]) for rows in _whole(data)
+    ]
+    return JointBand.around(paths)
+
+
+def _whole(data: Dataset) -> list[NDArray[np.int64]]:
+    """The rows of each demonstration. A correction may begin and end anywhere."""
+    return [rows for rows in data.episode_rows if data.is_start[rows[0]]]
+
+
 def _endings(data: Dataset) -> list[NDArray[np.int64]]:
-    """Rows of each whole demonstration. A correction may end anywhere."""
-    episodes = np.split(np.arange(len(data)), np.flatnonzero(data.position == 0)[1:])
-    endings = [r[data.remaining_s[r] < NEARLY_FINISHED_S] for r in episodes if data.is_start[r[0]]]
+    endings = [rows[data.remaining_s[rows] < NEARLY_FINISHED_S] for rows in _whole(data)]
     return [r[np.linspace(0, len(r) - 1, FRAMES_PER_ENDING).astype(int)] for r in endings if len(r)]
 
 

@@ -4,6 +4,7 @@ import json
 import math
 import sys
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from skillweave_core.arrays import Floats, Pixels
-from skillweave_core.bags import open_bag, storage_files
+from skillweave_core.bags import bag_notes, open_bag, storage_files
 from skillweave_core.episode import CORRECTION, Episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder, content_digest, fingerprint, staged
@@ -30,6 +31,7 @@ from skillweave_policy.training.episode_rows import episode_rows
 from skillweave_policy.training.inpainting import inpainted
 
 CACHE_VERSION = 8
+LEFT_OUT_EVERY = 7
 Layout = dict[str, tuple[str, list[int]]]  # each column's type and shape
 
 
@@ -39,11 +41,16 @@ class Pictures:
 
     path: Path
     shape: tuple[int, ...]
+    offset: int = 0  # in bytes
 
     def __getitem__(self, index: Any) -> Pixels:
         if not math.prod(self.shape):
             return np.asarray(np.empty(self.shape, np.uint8)[index])
-        return np.asarray(np.memmap(self.path, np.uint8, "r", shape=self.shape)[index])
+        return np.asarray(np.memmap(self.path, np.uint8, "r", self.offset, self.shape)[index])
+
+    def part(self, rows: range) -> "Pictures":
+        offset = self.offset + rows.start * math.prod(self.shape[1:])
+        return Pictures(self.path, (len(rows), *self.shape[1:]), offset)
 
 
 @dataclass(frozen=True)
@@ -65,6 +72,22 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.position)
 
+    @property
+    def episode_rows(self) -> list[NDArray[np.int64]]:
+        return np.split(np.arange(len(self)), np.flatnonzero(self.position == 0)[1:])
+
+    def split(self, episodes: int) -> tuple["Dataset", "Dataset"]:
+        """All but so many episodes at the end, and those."""
+        border = int(self.episode_rows[-episodes][0]) if episodes else len(self)
+        return self._part(range(border)), self._part(range(border, len(self)))
+
+    def _part(self, rows: range) -> "Dataset":
+        columns: dict[str, Any] = {
+            name: own.part(rows) if isinstance(own, Pictures) else own[rows.start : rows.stop]
+            for name, own in vars(self).items()
+        }
+        return Dataset(**columns)
+
 
 @dataclass(frozen=True)
 class DatasetSource:
@@ -78,6 +101,7 @@ class DatasetSource:
     timing: Timing
     is_inpainted: bool = False
     trimming: Trimming = field(default_factory=Trimming)
+    most_left_out: int = 0
 
     @property
     def needs_labels(self) -> bool:
@@ -85,7 +109,18 @@ class DatasetSource:
 
     @property
     def episodes(self) -> list[Path]:
-        return required_episodes(self.folder, self.subtask)
+        """Those that are left out come last."""
+        return sorted(required_episodes(self.folder, self.subtask), key=self.left_out.__contains__)
+
+    @property
+    def left_out(self) -> list[Path]:
+        """Evenly spaced, so that new episodes do not change which. No correction is among them."""
+        spaced = self.folder.episodes(self.subtask)[LEFT_OUT_EVERY::LEFT_OUT_EVERY]
+        whole = (episode for episode in spaced if CORRECTION not in bag_notes(episode))
+        return [*islice(whole, self.most_left_out)]
+
+    def load_learnt(self) -> Dataset:
+        return self.load().split(len(self.left_out))[0]
 
     def fingerprint(self) -> str:
         episodes = self.episodes
@@ -97,7 +132,8 @@ class DatasetSource:
         maps = sorted({path for episode in episodes if (path := find_topic_map(episode))})
         bags = [f for bag in episodes for f in (*storage_files(bag), *bag.glob("metadata.yaml"))]
         content = content_digest(bags + masks + maps, self.folder.cache / ".digests")
-        return fingerprint([], content, *settings, self.is_inpainted)
+        left_out = [episode.name for episode in self.left_out]
+        return fingerprint([], content, *settings, self.is_inpainted, *left_out)
 
     def load(self) -> Dataset:
         cache = self.folder.cache / f"{self.subtask}{'-inpainted' * self.is_inpainted}"

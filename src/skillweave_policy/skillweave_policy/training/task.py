@@ -32,7 +32,8 @@ from skillweave_policy.skills import RECORD_FILE, TIME_LEFT, Provenance, SkillRe
 from skillweave_policy.storage import best_device, load_weights, write_model
 from skillweave_policy.training import distributed
 from skillweave_policy.training.aligner import train_aligners
-from skillweave_policy.training.calibration import least_detail, least_end_sizes
+from skillweave_policy.training.assessing import Assessor
+from skillweave_policy.training.calibration import joint_band, least_detail, least_end_sizes
 from skillweave_policy.training.curves import CURVES
 from skillweave_policy.training.dataset import Dataset, DatasetSource, canvas_for, required_episodes
 from skillweave_policy.training.diffusion import PolicyTrainer
@@ -133,7 +134,9 @@ class TaskTrainer:
         predictor = None
         if masks is not None:
             predictor = load_weights(self._predictor(masks), MaskNetwork(masks)).to(best_device())
-        samples = Samples(data, subtask, self._robot, preset, predictor)
+        samples = Samples(
+            data.split(len(source.left_out))[0], subtask, self._robot, preset, predictor
+        )
         timer, card = self._cards(subtask, wanted)
         policy = None
         if not subtask.has_own_policy:
@@ -149,6 +152,8 @@ class TaskTrainer:
                 if masks is not None:
                     shutil.copytree(self._predictor(masks), draft / MASK_PREDICTOR)
                 shutil.copytree(work / CURVES, draft / CURVES)
+                left_out = [*map(episode_name, source.left_out)]
+                Assessor(self._robot, card, policy, predictor).assess(data, left_out).save(draft)
                 record = self._record(subtask, wanted, data, predictor)
                 (draft / RECORD_FILE).write_text(record.model_dump_json() + "\n", encoding="utf-8")
         distributed.wait_for_all()
@@ -199,11 +204,12 @@ class TaskTrainer:
             often_hidden=often_hidden(data, predictor.card.objects) if predictor else [],
             least_end_sizes=end_sizes,
             least_detail=least_detail(data, list(self._robot.cameras)),
+            joint_band=joint_band(data),
             provenance=Provenance(
                 code_version=f"{version('skillweave')}+{source_digest(Path(__file__).parents[1])}",
                 seed=self._seed,
                 preset=self._preset.model_dump(mode="json"),
-                episodes=[episode_name(path) for path in self._source(subtask).episodes],
+                episodes=sorted(map(episode_name, self._source(subtask).episodes)),
             ),
             **SkillRecord.about(subtask, self._robot),
         )
@@ -241,7 +247,7 @@ class TaskTrainer:
                 if MaskPredictorCard.load(folder, self._robot).fingerprint == card.fingerprint:
                     return folder
         with distributed.leader_first():
-            datasets = [source.load() for source in self._labelled_sources()]
+            datasets = [source.load_learnt() for source in self._labelled_sources()]
         preset = self._preset
         network = train_mask_network(card, datasets, preset, work, self._seed)
         if preset.aligner is not None:
@@ -292,4 +298,5 @@ class TaskTrainer:
             self._preset.timing,
             is_inpainted=subtask.vision == "inpaint",
             trimming=self._preset.trimming,
+            most_left_out=self._preset.most_left_out,
         )

@@ -10,9 +10,9 @@ from trajectory_msgs.msg import JointTrajectory
 
 from skillweave_core.clock import JUMP_S
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.messages import TRUE_STATE_TOPIC, Message
+from skillweave_core.messages import TRUE_STATE_TOPIC, Message, targets_from
 from skillweave_core.ros import names
-from skillweave_core.ros.conversions import LIVE_MESSAGES, targets_from
+from skillweave_core.ros.conversions import LIVE_MESSAGES
 from skillweave_core.ros.node import TaskNode
 from skillweave_sim.cameras import Cameras
 from skillweave_sim.guide import Guide

@@ -28,12 +28,22 @@ export function startReview(given) {
   };
   byId("seek").oninput = () => (video.currentTime = byId("seek").value * video.duration || 0);
   byId("exclude").onclick = () => change("/exclude", { episode: current.name, excluded: current.excluded === null });
+  byId("cut").onclick = () => reporting(cut);
   addEventListener("hashchange", watch);
   repeat(WATCH_PERIOD_MS, watch);
 }
 
 const togglePlaying = () => (video.paused ? video.play().catch(() => {}) : video.pause()); // onerror tells why
 const change = (path, body) => reporting(() => ask(path, body).then(refresh));
+
+// The rest is shown next, since it may need another cut.
+async function cut() {
+  video.pause();
+  const parts = await ask("/cut", { episode: current.name, seconds: video.currentTime });
+  notify(`Cut into ${parts.join(" and ")}.`);
+  await refresh();
+  await inTurn(() => select(parts[1]));
+}
 
 // The recorder and `skillweave label` change the episodes while this page is open.
 async function watch() {

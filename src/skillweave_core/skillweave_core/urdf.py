@@ -1,0 +1,61 @@
+"""The robot file as URDF, for viewers. Its links are drawn as rods, and have no mass."""
+
+import warnings
+from collections.abc import Iterable
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from skillweave_core.robot import Robot
+from skillweave_core.settings import Vector3
+
+ARM_ROD_M, HAND_ROD_M = 0.03, 0.008  # radii
+
+
+def urdf_of(robot: Robot) -> str:
+    robot.require_kinematics("A URDF")
+    root = Element("robot", name=robot.name)
+    links = {
+        name: SubElement(root, "link", name=name)
+        for name in (robot.base_link, *(place.link for place in robot.placements))
+    }
+    moved_by = {
+        joint.link: (joint, group) for group in (robot.arm, robot.hand) for joint in group.joints
+    }
+    for place in robot.placements:
+        element = SubElement(root, "joint", name=f"{place.link}_mount", type="fixed")
+        SubElement(element, "parent", link=place.parent)
+        SubElement(element, "child", link=place.link)
+        _origin(element, place.offset, Rotation.from_quat(place.quat, scalar_first=True))
+        joint, group = moved_by.get(place.link, (None, robot.hand))
+        _rod(links[place.parent], place.offset, ARM_ROD_M if group is robot.arm else HAND_ROD_M)
+        if joint is not None:
+            element.attrib |= {"name": joint.name, "type": joint.type}
+            axis = np.array(joint.axis or group.axis)
+            SubElement(element, "axis", xyz=_numbers(axis / np.linalg.norm(axis)))
+            (lower, upper), speed = map(str, joint.range), str(joint.max_speed or group.max_speed)
+            SubElement(element, "limit", lower=lower, upper=upper, velocity=speed, effort="0")
+    for finger in robot.hand.fingers:
+        _rod(links[finger.link], finger.tip, HAND_ROD_M)
+    indent(root)
+    return tostring(root, "unicode") + "\n"
+
+
+def _rod(link: Element, end: Vector3, radius: float) -> None:
+    if length := float(np.linalg.norm(end)):
+        visual = SubElement(link, "visual")
+        _origin(visual, np.divide(end, 2), Rotation.align_vectors(end, (0, 0, 1))[0])
+        shape = {"radius": str(radius), "length": _numbers([length])}
+        SubElement(SubElement(visual, "geometry"), "cylinder", shape)
+
+
+def _origin(parent: Element, offset: Iterable[float], rotation: Rotation) -> None:
+    # In gimbal lock, the angles are one of many that give the same rotation.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        angles = rotation.as_euler("xyz")
+    SubElement(parent, "origin", xyz=_numbers(offset), rpy=_numbers(angles))
+
+
+def _numbers(values: Iterable[float]) -> str:
+    return " ".join(f"{round(value, 10):.10g}" for value in values)
