@@ -1,6 +1,7 @@
 """A rollout's bag, and what is read from it. test_run.py and test_graph.py record real ones."""
 
 import json
+import shutil
 from collections import namedtuple
 from itertools import chain
 
@@ -10,12 +11,16 @@ import pytest
 from made_up_rollout import NAMES, record, rollout
 from recordings import EPOCH, angles
 from skillweave import SkillWeaveError, load_task
-from skillweave.report.recorded import RecordedRollout, report_bag
+from skillweave.report.recorded import RecordedRollout, frames_of, report_bag
 from skillweave.trials.adoption import adopt
+from skillweave.trials.learning import learn_from_verdicts
 from skillweave.trials.series import Series
 from skillweave_core.bags import open_bag
 from skillweave_core.episode import read_frames
+from skillweave_policy.monitors import Moment
+from skillweave_policy.monitors.panel import Panel
 from skillweave_policy.outcomes import Code
+from skillweave_policy.skills import load_skills
 from skillweave_policy.training_runs import skill_digests
 
 
@@ -82,3 +87,32 @@ def test_successful_trials_become_episodes_once_and_at_the_demonstrations_pace(t
     assert frames[-1].stamp - frames[0].stamp == pytest.approx(2.75 / 2, abs=0.05)
     task.folder.exclude(task.folder.episode("reach", 0), "")
     assert adopt(task, series) == []
+
+
+def test_verdicts_teach_the_skill_to_object_to_an_ending_like_the_failed_ones(
+    task, bundled, monkeypatch, capsys
+):
+    monkeypatch.setattr("skillweave_policy.training.verdicts.LEAST_SUCCESSES", 4)
+    monkeypatch.setattr("skillweave_policy.training.verdicts.LEAST_FAILURES", 4)
+    shutil.copytree(bundled, task.folder.policies)
+    record_file = task.folder.policies / "reach/skill.json"  # its limits are for real pictures
+    record_file.write_text(
+        json.dumps(json.loads(record_file.read_text()) | {"least_end_sizes": {}})
+    )
+    series, bags = Series.begin_or_resume(task, "day", [], 8, "real", 0, True), {}
+    for corner in (2, 9):
+        heard = rollout(task.robot, 0.5, corner=corner)
+        bags[corner] = record(task.folder.root / str(corner), task.robot, heard).path
+        for _ in range(4):
+            series.add(trial := series.upcoming())
+            shutil.copytree(bags[corner], series.bag_of(trial))
+            while series.unjudged(series.trials[-1]):
+                series.judge(corner == 2)
+    learn_from_verdicts(task)
+    printed = capsys.readouterr().err
+    assert "reach: the verdicts tell 4 of 4" in printed and "place: 4 good and 0 bad" in printed
+    monitors = Panel.of(*load_skills(task.robot, task.task.subtasks[:1], task.folder.policies))
+    good, bad = (next(frames_of(bag, task.task, task.robot)) for bag in bags.values())
+    assert monitors.check_end(Moment(good, 0, good.joints, good.joints[None], 0)) is None
+    objection = monitors.check_end(Moment(bad, 0, bad.joints, bad.joints[None], 0))
+    assert objection.code == Code.BAD_END and "going most by the nut's" in objection.message

@@ -64,12 +64,14 @@ def train(
         outdated = f"The masks of {len(due)} episodes are missing or older than their prompts."
         raise SkillWeaveError(f"{outdated} Run `skillweave label`.")
     from skillweave.report.training_page import PAGE_FILE, write_training_page
+    from skillweave.trials.learning import learn_from_verdicts
     from skillweave_policy.training import distributed  # torch takes seconds to import
     from skillweave_policy.training.task import TaskTrainer
 
     with distributed.joined(), task.folder.locked() if distributed.is_leader() else nullcontext():
         TaskTrainer(task.task, task.robot, task.folder, settings, seed, force, start).train(chosen)
         if distributed.is_leader() and task.folder.policies.exists():
+            learn_from_verdicts(task)
             kept = runs.save(name, str(start_from) if start_from else None)
             if not (page := runs.path(kept) / PAGE_FILE).exists():
                 names = [subtask.name for subtask in task.task.subtasks]

@@ -13,6 +13,7 @@ from skillweave_policy.monitors.motion import Following, Stall
 from skillweave_policy.monitors.sight import FamiliarEnd, LostObject
 from skillweave_policy.monitors.start import FamiliarStart
 from skillweave_policy.monitors.time_left import TimeLeft
+from skillweave_policy.monitors.verdicts import JudgedEnd
 from skillweave_policy.monitors.view import BlockedView
 from skillweave_policy.outcomes import Code, Outcome
 from skillweave_policy.skills import Skill
@@ -33,7 +34,7 @@ class Panel:
         if not skill.subtask.recovery.enabled:
             return cls(monitors)
         start = [FamiliarStart(skill)] if skill.record.start_states else []
-        ours = BlockedView, Following, LostObject, Stall, FamiliarEnd
+        ours = BlockedView, Following, LostObject, Stall, FamiliarEnd, JudgedEnd
         return cls([*monitors, *(monitor(skill) for monitor in ours)], start)
 
     def begin(self) -> None:
