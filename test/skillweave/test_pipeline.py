@@ -1,10 +1,12 @@
 import json
+import re
 import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from paths import DATA
 from piped import TINY, pipeline
 from recordings import streams, write_bag
 from skillweave import train
@@ -276,6 +278,11 @@ def test_without_pretrained_weights_the_pipeline_says_what_to_do_first(skillweav
     result = skillweave("pipeline", "nut", "--data", tmp_path / "data", succeeds=False, **offline)
     assert "pretrained: null" in result.stderr
     assert not (tmp_path / "data").exists()
+
+
+def test_the_version_is_that_of_the_latest_release_in_the_changelog(skillweave):
+    released = re.search(r"## (\d\S+)", (DATA.parents[1] / "CHANGELOG.md").read_text())[1]
+    assert skillweave("--version").stdout == f"SkillWeave {released}\n"
 
 
 @pytest.mark.parametrize(

@@ -27,10 +27,15 @@ def pack(task: Project, folder: str | Path, policies: str | Path | None = None) 
                 entry["skill"] = places[skill.folder]
         for module in task.task.own_modules:
             _copy_module(task.task_file.parent / module, draft)
-        shutil.copyfile(task.robot_file, draft / ROBOT_FILE)
-        text = yaml.safe_dump(content | {"robot": ROBOT_FILE}, sort_keys=False, allow_unicode=True)
-        (draft / TASK_FILE).write_text(text, encoding="utf-8")
+        # Written out in full, so that it needs no URDF beside it.
+        _write(draft / ROBOT_FILE, task.robot.model_dump(mode="json", exclude_defaults=True))
+        _write(draft / TASK_FILE, content | {"robot": ROBOT_FILE})
     return folder / TASK_FILE
+
+
+def _write(path: Path, content: object) -> None:
+    text = yaml.safe_dump(content, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    path.write_text(text, encoding="utf-8")
 
 
 def _free_place(skill: Skill, taken: Collection[str]) -> str:

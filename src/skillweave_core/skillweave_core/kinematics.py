@@ -65,12 +65,9 @@ def chain_spec(robot: Robot) -> mujoco.MjSpec:
         spec.worldbody.add_body(name=robot.base_link)
     for place in robot.placements:
         spec.body(place.parent).add_body(name=place.link, pos=place.offset, quat=place.quat)
-    for group in (robot.arm, robot.hand):
-        for joint in group.joints:
-            kind, axis = JOINT_TYPES[joint.type], joint.axis or group.axis
-            spec.body(joint.link).add_joint(
-                name=joint.name, type=kind, axis=axis, range=joint.range
-            )
+    for joint, group in robot.moving_joints:
+        kind, axis = JOINT_TYPES[joint.type], joint.axis or group.axis
+        spec.body(joint.link).add_joint(name=joint.name, type=kind, axis=axis, range=joint.range)
     spec.body(robot.tool_link).add_site(name="tool", group=4)
     for finger in robot.hand.fingers:
         spec.body(finger.link).add_site(name=f"{finger.name}_tip", pos=finger.tip, group=4)
@@ -87,6 +84,10 @@ class Kinematics:
         self._model = spec.compile()
         self._data = mujoco.MjData(self._model)
         self._addresses = np.array([self._model.joint(n).qposadr[0] for n in robot.joint_names])
+        self._mimics = [
+            (self._model.joint(each.name).qposadr[0], robot.joint_names.index(each.follows), each)
+            for each in robot.hand.mimics
+        ]
         self._tool = self._model.site("tool").id
         tips = [self._model.site(f"{finger.name}_tip").id for finger in robot.hand.fingers]
         self._outer = np.array([self._tool, *tips])
@@ -135,4 +136,6 @@ class Kinematics:
 
     def _place(self, joints: Floats) -> None:
         self._data.qpos[self._addresses] = joints
+        for address, leader, mimic in self._mimics:
+            self._data.qpos[address] = mimic.multiplier * joints[leader] + mimic.shift
         mujoco.mj_kinematics(self._model, self._data)

@@ -5,10 +5,18 @@ Its values are radians for revolute joints, and metres for prismatic ones.
 """
 
 import math
-from typing import Annotated, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field, PositiveFloat, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    PositiveFloat,
+    StringConstraints,
+    ValidationInfo,
+    model_validator,
+)
 
 from skillweave_core import units
 from skillweave_core.arrays import Floats
@@ -102,6 +110,14 @@ class JointGroup(Settings):
         return [joint.name for joint in self.joints]
 
 
+class Mimic(Joint):
+    """A joint that another drives. It counts for kinematics only, and is in no joint vector."""
+
+    follows: PartName
+    multiplier: float = 1.0
+    shift: float = 0.0
+
+
 class Finger(Settings):
     name: Name
     link: str
@@ -112,6 +128,7 @@ class Finger(Settings):
 class Hand(JointGroup):
     mount: Placement | None = None
     fingers: tuple[Finger, ...] = ()
+    mimics: tuple[Mimic, ...] = Field(default=(), max_length=64)
 
 
 NO_HAND = Hand(max_speed=1, max_acceleration=1, home=(), joints=())
@@ -149,12 +166,25 @@ class Robot(Settings):
     max_tool_speed: PositiveFloat = 0.8
     arm: JointGroup
     hand: Hand = NO_HAND
+    # Where the tool is, if not at the origin of the arm's last link.
+    flange: Placement | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_urdf(cls, content: Any, about: ValidationInfo) -> Any:
+        if not (isinstance(content, dict) and "urdf" in content):
+            return content
+        from skillweave_core.urdf_reading import with_urdf  # SciPy is slow to import
+
+        return with_urdf(
+            content, about.context.parent if isinstance(about.context, Path) else Path()
+        )
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
         if not self.arm.joints:
             raise ValueError("give the arm at least one joint")
-        require_unique(self.joint_names, "joint")
+        require_unique(self.joint_names + [mimic.name for mimic in self.hand.mimics], "joint")
         require_unique([finger.name for finger in self.hand.fingers], "finger")
         self._require_own_topics()
         if unknown := set(self.wrist_cameras or ()) - set(self.cameras):
@@ -201,10 +231,12 @@ class Robot(Settings):
     def _require_one_tree(self) -> None:
         if self.workspace is None or (self.has_hand and self.hand.mount is None):
             raise ValueError("with base_link, also give the workspace, and the mount of any hand")
-        for group in (self.arm, self.hand):
-            for joint in group.joints:
-                if joint.placement is None or (joint.axis or group.axis) is None:
-                    raise ValueError(f"give {joint.name} a link, parent, offset, quat and axis")
+        for joint, group in self.moving_joints:
+            if joint.placement is None or (joint.axis or group.axis) is None:
+                raise ValueError(f"give {joint.name} a link, parent, offset, quat and axis")
+        for mimic in self.hand.mimics:
+            if mimic.follows not in self.hand.names:
+                raise ValueError(f"{mimic.name} must follow one of {self.hand.names}")
         links = [self.base_link]
         for placement in self.placements:
             if placement.parent not in links:
@@ -258,7 +290,14 @@ class Robot(Settings):
     def placements(self) -> list[Placement]:
         """Every link but the base, parents first."""
         arm, hand = ([joint.placement for joint in g.joints] for g in (self.arm, self.hand))
-        return [*filter(None, [*arm, self.hand.mount, *hand])]
+        mimics = [mimic.placement for mimic in self.hand.mimics]
+        return [*filter(None, [*arm, self.flange, self.hand.mount, *hand, *mimics])]
+
+    @property
+    def moving_joints(self) -> list[tuple[Joint, JointGroup]]:
+        """With their groups, and with those that only mimic another."""
+        own = [(joint, group) for group in (self.arm, self.hand) for joint in group.joints]
+        return own + [(mimic, self.hand) for mimic in self.hand.mimics]
 
     @property
     def tool_link(self) -> str:

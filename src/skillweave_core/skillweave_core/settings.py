@@ -78,7 +78,7 @@ def validate[SettingsT: Settings](
 ) -> SettingsT:
     """Check parsed content, and name the file and each key that is wrong."""
     try:
-        return schema.model_validate(content)
+        return schema.model_validate(content, context=source)
     except ValidationError as error:
         problems = "\n".join(f"  {_describe(problem, schema)}" for problem in error.errors()[:10])
         raise SkillWeaveError(f"Correct these in {source}:\n{problems}") from error

@@ -74,7 +74,7 @@ class Subtask(Settings):
     # What SAM 3 looks for, by object if there are several. Without it, the object's name.
     prompt: Words | dict[Name, Words] | None = None
     vision: Vision = "mask"
-    policy: Annotated[Plugin, shipped_or_own(("diffusion",))] = Plugin(use="diffusion")
+    policy: Annotated[Plugin, shipped_or_own(("diffusion", "openpi"))] = Plugin(use="diffusion")
     monitors: Annotated[tuple[OwnPlugin, ...], ONE_OR_MORE] = Field((), max_length=MAX_MONITORS)
     time_limit_s: float = Field(default=30, gt=0, le=600)
     steering: Steering = Steering()
@@ -95,7 +95,9 @@ class Subtask(Settings):
 
     @model_validator(mode="after")
     def _a_move_is_nothing_else(self) -> Self:
-        if self.move_to is not None and (self.skill or self.uses_masks or ":" in self.policy.use):
+        if self.move_to is not None and (
+            self.skill or self.uses_masks or self.policy.use != "diffusion"
+        ):
             raise ValueError("a sub-task with move_to takes no skill, policy or vision")
         return self
 
@@ -129,7 +131,7 @@ class Subtask(Settings):
     @property
     def has_own_policy(self) -> bool:
         """Whether it is any but our diffusion policy."""
-        return ":" in self.policy.use or self.move_to is not None
+        return self.policy.use != "diffusion" or self.move_to is not None
 
     @property
     def is_taught(self) -> bool:

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from skillweave_core.robot import Robot
+from skillweave_core.robot import Mimic, Robot
 from skillweave_core.settings import Vector3
 
 ARM_ROD_M, HAND_ROD_M = 0.03, 0.008  # radii
@@ -20,9 +20,7 @@ def urdf_of(robot: Robot) -> str:
         name: SubElement(root, "link", name=name)
         for name in (robot.base_link, *(place.link for place in robot.placements))
     }
-    moved_by = {
-        joint.link: (joint, group) for group in (robot.arm, robot.hand) for joint in group.joints
-    }
+    moved_by = {joint.link: (joint, group) for joint, group in robot.moving_joints}
     for place in robot.placements:
         element = SubElement(root, "joint", name=f"{place.link}_mount", type="fixed")
         SubElement(element, "parent", link=place.parent)
@@ -36,6 +34,9 @@ def urdf_of(robot: Robot) -> str:
             SubElement(element, "axis", xyz=_numbers(axis / np.linalg.norm(axis)))
             (lower, upper), speed = map(str, joint.range), str(joint.max_speed or group.max_speed)
             SubElement(element, "limit", lower=lower, upper=upper, velocity=speed, effort="0")
+        if isinstance(joint, Mimic):
+            ratio, shift = str(joint.multiplier), str(joint.shift)
+            SubElement(element, "mimic", joint=joint.follows, multiplier=ratio, offset=shift)
     for finger in robot.hand.fingers:
         _rod(links[finger.link], finger.tip, HAND_ROD_M)
     indent(root)

@@ -17,7 +17,7 @@ from skillweave_core.plugins import import_object, search_beside
 from skillweave_core.robot import JointGroup, Robot
 from skillweave_hw.drivers import DeviceError, Driver, Examinable, Guidable, Reading, Releasable
 from skillweave_hw.drivers.driver import COMMAND_TIMEOUT_S
-from skillweave_hw.hardware import ARMS, HANDS, DriverSettings, Hardware, OwnDriver
+from skillweave_hw.hardware import ARMS, GENERAL, HANDS, DriverSettings, Hardware, OwnDriver
 
 ARM_PERIOD, HAND_PERIOD = 1 / 100, 1 / 64
 IDLE_SILENCE_S = 1.0  # while nothing commands a device, a hiccup does no harm
@@ -195,4 +195,4 @@ def _make_driver(settings: DriverSettings, group: JointGroup) -> Any:
         return import_object((ARMS | HANDS)[settings.driver])(group, settings)
     if settings.beside is not None:
         search_beside(settings.beside)
-    return settings.driver.make({}, group)
+    return settings.driver.make(GENERAL, group)

@@ -20,6 +20,8 @@ ARMS = {
     "xarm_ros2": "skillweave_hw.drivers.xarm.ros2:ros2_xarm",
 }
 HANDS = {"dynamixel": "skillweave_hw.drivers.leap.hand:LeapHand"}
+# These serve any group, and are named and made as a user's own are.
+GENERAL = {"ros2_control": "skillweave_hw.drivers.ros2_control:Ros2Control"}
 
 MAX_PAYLOAD_KG, MAX_PAYLOAD_REACH = 3.5, 0.5  # the second is in metres from the flange
 USUAL_WIDTH, USUAL_HEIGHT = 640, 480
@@ -83,7 +85,7 @@ class LeapSettings(Settings):
 
 
 class OwnDriver(Settings):
-    driver: Annotated[Plugin, shipped_or_own(())]
+    driver: Annotated[Plugin, shipped_or_own(GENERAL)]
     # A file in whose folder the module is also looked for. Loading a hardware file fills it in.
     beside: Path | None = None
 
@@ -103,13 +105,17 @@ def _shipped_or_own_section(shipped: type[Settings]) -> BeforeValidator:
             return section
         keys = section if isinstance(section, dict) else {}
         driver = keys.get("driver")
-        if not isinstance(driver, dict) and ":" not in str(driver):
+        if (
+            not isinstance(driver, dict)
+            and ":" not in str(driver)
+            and str(driver).lower() not in GENERAL
+        ):
             return shipped.model_validate(section)
         strays = set(keys) - set(OwnDriver.model_fields)
         strays |= set(driver) - set(Plugin.model_fields) if isinstance(driver, dict) else set()
         if strays:
             raise ValueError(
-                "give your own driver as {use: module:Class, settings: {...}}, and move or delete "
+                "give this driver as {use: NAME, settings: {...}}, and move or delete "
                 + ", ".join(sorted(map(str, strays)))
             )
         return OwnDriver.model_validate(section)

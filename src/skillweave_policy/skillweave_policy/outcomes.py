@@ -61,9 +61,9 @@ class Decision:
         values: dict[str, Message] = {
             each.name: getattr(state, each.name, None) for each in fields(cls)
         }
-        converted = {
+        values |= {
             "stamp": seconds(state.header.stamp),
             "candidate_scores": np.array(state.candidate_scores),
             "attention": views_from(state.attention, "mono8"),
         }
-        return cls(**values | converted)
+        return cls(**values)

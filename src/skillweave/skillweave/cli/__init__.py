@@ -4,6 +4,9 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from typing import Annotated
+
+import typer
 
 from skillweave.cli import bench, data, imports, robot, running, runs, tasks
 from skillweave.cli.options import group
@@ -37,6 +40,24 @@ for name, command in COMMANDS.items():
 app.add_typer(data.export, name="export")
 app.add_typer(imports.app, name="import")
 app.add_typer(robot.app, name="robot")
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"SkillWeave {version('skillweave')}")
+        raise typer.Exit
+
+
+VERSION = typer.Option(
+    "--version", callback=_print_version, is_eager=True, help="Print the version."
+)
+
+
+@app.callback()
+def _options(_: Annotated[bool, VERSION] = False) -> None:
+    pass
 
 
 def main() -> None:

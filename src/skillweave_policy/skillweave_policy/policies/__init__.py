@@ -8,7 +8,10 @@ from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.plugins import Plugin
 from skillweave_policy.skills import Skill
 
-SHIPPED = {"diffusion": "skillweave_policy.policies.diffusion:DiffusionPolicy"}
+SHIPPED = {
+    "diffusion": "skillweave_policy.policies.diffusion:DiffusionPolicy",
+    "openpi": "skillweave_policy.policies.openpi:OpenpiPolicy",
+}
 MOVE = Plugin(use="skillweave_policy.policies.move:Move")
 
 
