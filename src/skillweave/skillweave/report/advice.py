@@ -29,10 +29,10 @@ def advice(found: Assessment, objects: Sequence[str], robot: Robot) -> Iterator[
                 "Even in the episodes that it learnt from, the policy is no nearer to the "
                 "demonstrations than keeping still would be. Train for more steps."
             )
-        elif unseen > OVERFIT * learnt:
+        elif unseen > min(1, OVERFIT * learnt):
             yield (
-                "The policy is much nearer to the episodes that it learnt from than to those "
-                "left out. Record more, in the same manner."
+                "The policy is nearer to the episodes that it learnt from than to those left "
+                "out. Record more, in the same manner."
             )
     for index, name in enumerate(objects):
         starts = found.starts[:, index]

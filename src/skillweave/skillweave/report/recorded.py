@@ -43,7 +43,9 @@ class RecordedRollout:
                 self.log.hear(record)
                 if record.topic == robot.topics.joint_targets:
                     message = deserialise(record)
-                    self._plan(targets_from(message, robot.joint_names, record.received))
+                    self._plan(
+                        targets_from(message, robot.joint_names, record.received), record.received
+                    )
 
     def rollout(self) -> Rollout:
         log, status = self.log, self.log.status
@@ -65,9 +67,10 @@ class RecordedRollout:
         frames = frames_of(self.path, self._task, self._robot, self.log.takeovers)
         return write_report(page, self._task, self._robot, skills, rollout, frames, course)
 
-    def _plan(self, targets: JointTargets) -> None:
-        """Each message replaces what was due from its first target on."""
-        while self._times and len(targets.times) and self._times[-1] > targets.times[0] - 1e-4:
+    def _plan(self, targets: JointTargets, now: float) -> None:
+        """Each message replaces what was due from its first target on. An empty one, all."""
+        begins = targets.times[0] if len(targets.times) else now
+        while self._times and self._times[-1] > begins - 1e-4:
             del self._times[-1], self._targets[-1]
         self._times += targets.times.tolist()
         self._targets += [*targets.positions]

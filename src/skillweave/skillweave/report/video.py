@@ -17,6 +17,9 @@ from skillweave_core.task import Task
 from skillweave_policy.outcomes import Decision
 
 TILE_HEIGHT = 256
+HEAT = cv2.applyColorMap(np.arange(256, dtype=np.uint8), cv2.COLORMAP_INFERNO).reshape(256, 3)[
+    :, ::-1
+]
 
 
 @dataclass(frozen=True)
@@ -63,8 +66,7 @@ def _drawn(task: Task, tile: Tile, frame: Frame, decision: Decision) -> Pixels:
         )
     if tile.camera not in decision.attention:
         return picture
-    heat = cv2.applyColorMap(_resized(decision.attention[tile.camera], image), cv2.COLORMAP_INFERNO)
-    heat = cv2.cvtColor(heat, cv2.COLOR_BGR2RGB)
+    heat = HEAT.take(_resized(decision.attention[tile.camera], image), axis=0)
     return np.asarray(cv2.addWeighted(picture, 0.55, heat, 0.6, 0), np.uint8)
 
 
