@@ -55,6 +55,8 @@ def test_the_page_shows_each_part_and_says_where_demonstrations_lack(run, browse
         )
         expect(page.locator("#push ul")).to_contain_text("found poorly in the side camera")
         expect(page.locator("#push ul")).not_to_contain_text("on the right")
+        missed = Assessment.load(run / "push").missed[0]
+        expect(page.locator(".missed")).to_have_text(f"Motion missed: {missed:.2f}")
         expect(page.locator("figcaption", has_text="IoU")).to_have_count(2)
         assert page.evaluate("[...document.images].filter(i => i.naturalWidth).length") == 7
     assert len([url for url in requests if not url.startswith("data:")]) == 1
