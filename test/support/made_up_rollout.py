@@ -40,11 +40,25 @@ def targets(robot, time):
     return robot.topics.joint_targets, EPOCH + time, message
 
 
+def apart(robot, messages):
+    """The bridge sends the arm's states and the hand's in messages of their own."""
+    for topic, time, message in messages:
+        if topic != robot.topics.joint_states:
+            yield topic, time, message
+            continue
+        for part in (robot.arm_slice, robot.hand_slice):
+            yield (
+                topic,
+                time,
+                BAG_MESSAGES.joint_state(time, message.name[part], message.position[part]),
+            )
+
+
 def rollout(robot, each_s=2, speed=1.0, code="FINISHED", paused=(0, 0), corner=2):
     """Each sub-task takes `each_s`. Every object's mask is a square with this `corner`."""
     total, mask = 3 * each_s, np.zeros((16, 24), np.uint8)
     mask[corner : corner + 4, corner : corner + 4] = 255
-    messages = streams(robot, total + 0.2)
+    messages = [*apart(robot, streams(robot, total + 0.2))]
     for topic, time, image in [*messages]:
         for camera in (camera for camera, own in robot.cameras.items() if own == topic):
             found = BAG_MESSAGES.image(image.header, mask)

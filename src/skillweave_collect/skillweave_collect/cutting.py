@@ -89,16 +89,18 @@ def _messages(
         extra = [TRUE_STATE_TOPIC]
         extra += [topic for topic in [robot.topics.tool_pose] if bag.topics.get(topic) == POSE]
         others = ((r.topic, deserialise(r), r.received) for r in bag.records(extra))
+        pictured = {*robot.cameras.values(), TRUE_STATE_TOPIC}
         due: dict[str, float] = {}
         for topic, message, received in chain(Episode(bag, robot).messages(), others):
             if not part.begins <= (stamp := seconds(message.header.stamp)) <= part.ends:
                 continue
             if speed < 1:
                 stamp = part.begins + speed * (stamp - part.begins)
-                # Of each tick's messages, the one that is nearest to it.
-                if stamp < due.setdefault(topic, stamp) - speed * robot.period / 2:
-                    continue
-                due[topic] = max(due[topic] + robot.period, stamp + robot.period / 2)
+                # Of each tick's pictures, the one that is nearest to it. Joints cost little.
+                if topic in pictured:
+                    if stamp < due.setdefault(topic, stamp) - speed * robot.period / 2:
+                        continue
+                    due[topic] = max(due[topic] + robot.period, stamp + robot.period / 2)
                 message.header.stamp = BAG_MESSAGES.time(stamp)
                 received = part.begins + speed * (received - part.begins)
             yield topic, message, received
