@@ -41,7 +41,9 @@ def run(task, seed=0):
     names, commands = [subtask.name for subtask in task.task.subtasks], []
     with closing(api.make_env(task)) as env:
         agent = api.load_agent(task)
-        rollout = roll_out(env, agent, names, seed, lambda seen: commands.append(seen["commands"]))
+        rollout = roll_out(
+            env, agent, names, seed, lambda seen, _: commands.append(seen["commands"])
+        )
     return rollout, np.array(commands)
 
 

@@ -4,9 +4,11 @@ import csv
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 from skillweave import SkillWeaveError, load_task
+from skillweave.trials.ghost import save_ghost, with_ghost
 from skillweave.trials.series import Series
 from skillweave.trials.table import FORMATS, table_of
 
@@ -102,3 +104,12 @@ def test_a_series_without_a_trial_has_a_table_too(task):
     table = table_of(begin(task))
     assert "0 of 20 trials are done" in FORMATS["text"](table) and table["pairs"][0]["p"] == 1
     assert FORMATS["csv"](table).splitlines()[1] == "bundled,0,0,0,,,0,0,0,,"
+
+
+def test_a_ghost_shows_half_through_the_view_of_its_own_camera(tmp_path):
+    save_ghost(tmp_path / "0", {"wrist": np.full((8, 8, 3), (200, 0, 0), np.uint8)})
+    view = np.full((16, 24, 3), (0, 0, 100), np.uint8)
+    np.testing.assert_allclose(
+        with_ghost(view, tmp_path / "0", "wrist")[5, 5], (100, 0, 50), atol=3
+    )
+    assert with_ghost(view, tmp_path / "0", "external") is view
