@@ -6,7 +6,8 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test realtime-tests other-checks lint setup
 
-demo: setup
+demo:
+	@scripts/setup.sh demo
 	@$(BIN)/skillweave demo
 
 # The tests that keep to the wall clock mostly wait, and all else gets the time that they leave.

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Makes .venv: on top of a sourced ROS 2 if there is one, and with ROS 2 from wheels otherwise.
+# With the argument `demo`, it installs only what running the twin needs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -34,11 +35,11 @@ if [ -n "${ROS_DISTRO:-}" ]; then
         fail "ROS 2 $ROS_DISTRO is sourced, but SkillWeave needs Jazzy. Use a shell without it."
     python_can 'import rclpy' ||
         fail "$python cannot import rclpy. Name the one of ROS 2: PYTHON=/path/to/python make demo"
-    ros=sourced extras=teleop,label,export,benchmarks,dev venv_options=(--system-site-packages)
+    ros=sourced extras=twin venv_options=(--system-site-packages)
 else
     [ "$(uname -m)" = x86_64 ] ||
         fail "The ROS 2 wheels are for x86-64 only. Install ROS 2 Jazzy, and source it."
-    ros=wheels extras=ros,teleop,label,export,benchmarks,dev venv_options=()
+    ros=wheels extras=ros,twin venv_options=()
 fi
 
 # The wheels must never lie over a sourced ROS 2, so a change between the two starts afresh.
@@ -48,12 +49,18 @@ if [ "$(cat .venv/kind 2>/dev/null)" != "$kind" ]; then
     touch .venv/COLCON_IGNORE
     echo "$kind" > .venv/kind
 fi
+install() { .venv/bin/python -m pip install --quiet --constraint constraints.txt "$@"; }
 wanted=$(cat pyproject.toml constraints.txt | sha256sum)
-if [ "$(cat .venv/installed 2>/dev/null)" != "$wanted" ]; then
+is_installed() { [ "$(cat ".venv/installed-$1" 2>/dev/null)" = "$wanted" ]; }
+if is_installed all; then :
+elif [ "${1:-}" != demo ]; then
     echo "Installing into .venv (about 7 GB, most of it PyTorch). This takes a few minutes." >&2
-    .venv/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[$extras]"
-    # Its own choice of OpenCV would overwrite ours.
-    .venv/bin/python -m pip install --quiet --constraint constraints.txt --no-deps gym-pusht
-    echo "$wanted" > .venv/installed
+    install --editable ".[$extras,train,teleop,label,export,benchmarks,dev]"
+    install --no-deps gym-pusht  # its own choice of OpenCV would overwrite ours
+    echo "$wanted" > .venv/installed-all
+elif ! is_installed demo; then
+    echo "Installing into .venv (about 1 GB). This takes a few minutes." >&2
+    install --editable ".[$extras]"
+    echo "$wanted" > .venv/installed-demo
 fi
 .venv/bin/skillweave env >/dev/null  # builds the interfaces if they have changed

@@ -18,6 +18,7 @@ hand:
   # The motor of each hand joint, in the robot file's order. A finger's first two are swapped.
   motor_ids: [1, 0, 2, 3, 5, 4, 6, 7, 9, 8, 10, 11, 12, 13, 14, 15]
   # The makers allow these joints more than the robot file does, so a limp thumb may rest there.
+  # For the left hand, give th_axl [-2.443, 0.47].
   travel: {th_axl: [-0.47, 2.443], th_mcp: [-1.2, 1.9]}
 
 # Leave out a camera whose own driver publishes the robot file's topic.

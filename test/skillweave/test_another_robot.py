@@ -1,18 +1,22 @@
 """Six joints, a gripper and one camera by configuration alone, trained by two processes."""
 
 import json
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
+from extras import without
 from paths import DATA, SUPPORT
 from recordings import streams, write_bag, write_video
 from rig import Rig
 from skillweave import add_masks
 from skillweave.project import Project
+from skillweave.report.recorded import frames_of
 from skillweave_core.episode import read_frames
 
 pytestmark = pytest.mark.realtime
@@ -24,7 +28,8 @@ ROBOT, TINY = DATA / "six_joints.yaml", DATA / "tiny.yaml"
 def trained(isolated, tmp_path_factory):
     root = tmp_path_factory.mktemp("six")
     subtask = {"name": "wave", "modality": "teleop", "object": "cup", "time_limit_s": 2}
-    task = {"name": "six", "robot": str(ROBOT), "subtasks": [subtask]}
+    (root / "robot.yaml").write_text(ROBOT.read_text() + "framing: {front: {rotate_deg: 90}}")
+    task = {"name": "six", "robot": "robot.yaml", "subtasks": [subtask]}
     (root / "task.yaml").write_text(json.dumps(task))
     project = Project.open(str(root / "task.yaml"), root)
 
@@ -64,12 +69,15 @@ def six_joints(robot, task, trained, tmp_path_factory):
         yield rig
 
 
-def test_its_policy_drives_it_through_the_bridge(skillweave, trained, six_joints):
+def test_its_policy_drives_it_through_the_bridge_without_torch_or_mujoco(
+    skillweave, trained, six_joints
+):
     before = six_joints.plant["angles"].copy()
     command = [sys.executable, "-m", "skillweave", "run", trained.task_file, "--backend", "real"]
     command += ["--hardware", six_joints.folder / "lab.yaml", "--data", trained.folder.root.parent]
+    small = os.environ | without("twin", "train")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*command, "--json"], **pipes) as run:
+    with subprocess.Popen([*command, "--json"], env=small, **pipes) as run:
         try:
             assert any("skillweave robot start" in line for line in run.stderr)
             skillweave("robot", "enable")
@@ -80,6 +88,10 @@ def test_its_policy_drives_it_through_the_bridge(skillweave, trained, six_joints
     assert rollout["code"] in ("FINISHED", "BAD_END", "TIME_LIMIT"), rollout["message"]
     has_moved = np.abs(six_joints.plant["angles"] - before) > 0.005
     assert np.flatnonzero(has_moved).tolist() == [0, 1, 2, 3, 4, 5, 7]
+    bag = Path(rollout["report"]).with_name("rollout_0")
+    frame = next(frames_of(bag, trained.task, trained.robot))
+    for picture in frame.images["front"], frame.masks["cup"]["front"]:
+        assert picture.shape[0] > picture.shape[1]  # turned upright
 
 
 def test_the_file_of_a_seven_joint_arm_is_refused(skillweave, six_joints):

@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 import pytest
 from geometry_msgs.msg import Point, Pose, PoseArray
-from sensor_msgs.msg import Joy
+from sensor_msgs.msg import CameraInfo, Joy
 from skillweave_msgs.msg import RobotStatus, TeleopStatus
 from skillweave_msgs.srv import InjectFault
 
@@ -115,7 +115,10 @@ def teleoperated(tmp_path_factory):
             hand = node.create_publisher(PoseArray, names.HAND_LANDMARKS, 1)
             points = [Pose(position=Point(x=x, y=y, z=z)) for x, y, z in landmarks(0.6)]
 
+            calibration = node.create_publisher(CameraInfo, "/camera/wrist/camera_info", 1)
+
             def demonstrate():
+                calibration.publish(CameraInfo(width=640))
                 usb.send(cap_report(right=350))
                 hand.publish(PoseArray(poses=points))
 
@@ -145,6 +148,11 @@ def test_a_spacemouse_and_a_tracked_hand_make_bags_that_train(teleoperated):
         assert left < -0.05 and max(abs(forward), abs(up)) < 0.015
         assert last.joints[robot.joint_names.index("mf_mcp")] == pytest.approx(0.96, abs=0.1)
     train(project)
+
+
+def test_a_drivers_calibration_is_recorded(teleoperated):
+    with open_bag(teleoperated[0].folder.episode("reach", 0)) as bag:
+        assert deserialise(next(bag.records(["/camera/wrist/camera_info"]))).width == 640
 
 
 def frames_in_pauses_of_the_commands(project):

@@ -17,6 +17,10 @@ def test_by_default_stock_nodes_reach_the_graph_from_here_only_and_nothing_leave
     isolated(SUPPORT / "closed_graph.py", tmp_path)
 
 
+def test_with_the_users_own_middleware_a_camera_on_another_computer_is_heard(isolated, tmp_path):
+    isolated(SUPPORT / "own_middleware.py", tmp_path)
+
+
 def test_a_full_disk_costs_no_saved_episode_and_is_named(isolated, tmp_path):
     isolated(SUPPORT / "full_disk.py", tmp_path)
 

@@ -13,6 +13,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from extras import without
 from skillweave.graph.rollout_bag import rollout_topics
 from skillweave_core.bags import bag_notes, open_bag
 from skillweave_core.episode import read_frames
@@ -25,7 +26,7 @@ pytestmark = pytest.mark.realtime
 def result(skillweave, tmp_path_factory):
     data = tmp_path_factory.mktemp("run") / 'it\'s "my" data: #1 é'
     arguments = ("--bundled", "--episodes", 2, "--json", "--data", data)
-    ran = skillweave("run", "nut", *arguments)
+    ran = skillweave("run", "nut", *arguments, **without("train"))
     assert "leaked" not in ran.stderr
     result = json.loads(ran.stdout)
     # Here, while the stall is known, and not in whichever test looks at that rollout.
@@ -46,7 +47,8 @@ def test_a_rollout_is_recorded_like_a_demonstration(result, task, robot):
     assert np.ptp([frame.commands for frame in frames], axis=0).max() > 0.3
     assert json.loads(bag_notes(bag)["policies"]) == result["policies"]
     with open_bag(bag) as opened:
-        assert set(opened.topics) == {*rollout_topics(task, robot), "/robot_description"}
+        heard = {topic for topic in rollout_topics(task, robot) if "camera_info" not in topic}
+        assert set(opened.topics) == {*heard, "/robot_description"}
     assert list(result["policies"]["skills"]) == ["place", "reach", "unscrew"]
 
 

@@ -92,6 +92,7 @@ def test_the_tool_of_any_chain_is_where_its_transforms_put_it(seed):
     kinematics = Kinematics(robot)
     np.testing.assert_allclose(kinematics.outer_points(values), [position], atol=1e-9)
     np.testing.assert_allclose(kinematics.tool_pose(values).rotation, rotation.as_matrix(), 0, 1e-9)
+    assert abs(kinematics.tool_pose(values).quat @ rotation.as_quat(scalar_first=True)) > 1 - 1e-9
 
 
 @given(st.integers(0, 2**31))

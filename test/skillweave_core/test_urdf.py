@@ -5,9 +5,10 @@ import pytest
 from paths import DATA
 from skillweave.project import load_robot
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.kinematics import Kinematics, chain_spec
+from skillweave_core.kinematics import Kinematics
 from skillweave_core.robot import Robot
 from skillweave_core.urdf import urdf_of
+from skillweave_sim.robot_model import chain_spec
 
 
 def link_poses(spec, robot, joints):

@@ -95,12 +95,9 @@ def test_damaged_weights_are_refused_in_either_format(robot, task, folder, tmp_p
                 load_skill(owner, subtask, place)
 
 
-def test_a_cut_off_export_is_made_again(robot, task, folder, tmp_path, monkeypatch):
+def test_a_cut_off_export_is_made_again(robot, task, folder):
     skill = load_skill(robot, task.subtasks[0], folder)
-    card = skill.cards[skill.mask_predictor]
-    whole = cpu.exports_for(card)[0].parent
-    copy = shutil.copytree(whole, tmp_path / whole.name)
-    (copy / "0.onnx").write_bytes((whole / "0.onnx").read_bytes()[:100])
-    monkeypatch.setattr(cpu, "user_cache_path", lambda *_, **__: tmp_path)
+    card, export = skill.cards[skill.mask_predictor], skill.mask_predictor / "onnx/0.onnx"
+    export.write_bytes(export.read_bytes()[:100])
     engine, _ = cpu.cpu_engines(skill.mask_predictor, card, threads=1)
     assert engine(np.zeros((64, 64, 3), np.uint8))[0].shape == (2, 64, 64)

@@ -1,7 +1,7 @@
 """A ROS 2 node with which tests watch and command a running graph."""
 
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import rclpy
@@ -16,6 +16,8 @@ from trajectory_msgs.msg import JointTrajectory
 from skillweave.graph.supervisor import running
 from skillweave_core.ros import names
 from skillweave_core.ros.conversions import targets_message
+from skillweave_core.ros.namespace import relative
+from skillweave_core.ros.node import GraphNode
 from skillweave_core.targets import JointTargets
 from skillweave_policy.outcomes import Decision
 from stalls import stalls
@@ -24,8 +26,8 @@ from stalls import stalls
 class Client:
     def __init__(self, robot, processes):
         self.processes = processes
-        self.node = rclpy.create_node("test_client")
-        self.action = ActionClient(self.node, ExecuteTask, names.EXECUTE_TASK)
+        self.node = GraphNode("test_client")
+        self.action = ActionClient(self.node, ExecuteTask, relative(names.EXECUTE_TASK))
         self.targets = self.node.create_publisher(JointTrajectory, robot.topics.joint_targets, 1)
         self.commands, self.feedback = [], []
         self.node.create_subscription(
@@ -35,6 +37,11 @@ class Client:
         self.node.create_subscription(RobotStatus, names.ROBOT_STATUS, self._heed_robot, 1)
         self.recorder = None
         self.node.create_subscription(RecorderStatus, names.RECORDER_STATUS, self._heed_recorder, 1)
+
+    def close(self):
+        """Shutting down would leave its publishers in the next test's graph until collected."""
+        self.action.destroy()
+        self.node.destroy_node()
 
     def _heed_robot(self, status):
         if self.status is None or status.cause != self.status.cause:
@@ -167,16 +174,15 @@ class Client:
 
 @contextmanager
 def client_of(robot, nodes, has_robot=True):
+    """Without `nodes`, of a graph that somebody else has started."""
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        with running(nodes) as processes:
+        with nullcontext() if nodes is None else running(nodes) as processes:
             client = Client(robot, processes)
             try:
                 client.until(lambda: client.status or not has_robot, timeout_s=120)
                 yield client
             finally:
-                # Shutting down would leave its publishers in the next test's graph until collected.
-                client.action.destroy()
-                client.node.destroy_node()
+                client.close()
     finally:
         rclpy.shutdown()

@@ -13,16 +13,18 @@ from skillweave.graph.backends import OPTIONS
 from skillweave.graph.environment import ros_environment
 from skillweave.project import SHIPPED, Project
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.extras import has_extra
 from skillweave_core.robot import Robot
-from skillweave_core.ros.discovery import LOOPBACK_ENVIRONMENT, claim_domain
+from skillweave_core.ros.discovery import (
+    LOOPBACK_ENVIRONMENT,
+    claim_namespace,
+    keeps_own_middleware,
+)
 from skillweave_core.streams import SLOW_SHARE
 from skillweave_hw.camera import Camera
 from skillweave_hw.device import device_names, make_device
 from skillweave_hw.hardware import Hardware, LeapSettings
 from skillweave_policy.devices import examine_device
-from skillweave_sim.cameras import Cameras
-from skillweave_sim.scenes import scene_for
-from skillweave_sim.twin import Twin
 
 SAMPLES = 30
 USB_SERIAL_DEVICES = Path("/sys/bus/usb-serial/devices")
@@ -45,7 +47,7 @@ def examine(project: Project, hardware: Hardware) -> bool:
             "DDS": _dds,
             "inference": examine_device,
         }
-        if project.task.scene is not None:
+        if project.task.scene is not None and has_extra("twin"):
             checks["twin"] = partial(_twin, project)
         if isinstance(hardware.hand, LeapSettings) and hardware.hand.port:
             checks["hand port"] = partial(hand_port, hardware.hand.port)
@@ -64,6 +66,8 @@ def examine(project: Project, hardware: Hardware) -> bool:
 
 def middleware(shell: Mapping[str, str]) -> str:
     """Our nodes ignore the shell's choice, but a camera's or an arm's own driver follows it."""
+    if keeps_own_middleware():
+        return "this shell's own"
     ours = LOOPBACK_ENVIRONMENT["RMW_IMPLEMENTATION"]
     if (chosen := shell.get("RMW_IMPLEMENTATION") or ours) != ours:
         raise SkillWeaveError(
@@ -105,7 +109,7 @@ def _report(name: str, check: Callable[[], str]) -> bool:
 
 def _start_ros(stack: ExitStack) -> str:
     os.environ.update(ros_environment())
-    stack.enter_context(claim_domain())  # a running graph's devices are left to it
+    stack.enter_context(claim_namespace())  # a running graph's devices are left to it
     from skillweave.graph.probe import ros_started
 
     stack.enter_context(ros_started())
@@ -115,10 +119,14 @@ def _start_ros(stack: ExitStack) -> str:
 def _dds() -> str:
     from skillweave.graph.probe import image_arrivals
 
-    return f"640 x 480 images pass at {_rate(image_arrivals()):.0f} Hz, on this computer only"
+    return f"640 x 480 images pass at {_rate(image_arrivals()):.0f} Hz within this computer"
 
 
 def _twin(project: Project) -> str:
+    from skillweave_sim.cameras import Cameras
+    from skillweave_sim.scenes import scene_for
+    from skillweave_sim.twin import Twin
+
     with closing(Cameras(Twin(project.robot, scene_for(project.task)))) as cameras:
         return f"draws the cameras {', '.join(cameras.images())}"
 

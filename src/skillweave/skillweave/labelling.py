@@ -6,12 +6,10 @@ from typing import Any
 
 from skillweave_collect.labelling import labeller
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.extras import require_extras
 from skillweave_core.mask_record import Segmenter
 from skillweave_core.masks import LabelledImage
 from skillweave_core.task_data import TaskData
-from skillweave_sim.recording import true_masks
-from skillweave_sim.scenes import scene_for
-from skillweave_sim.shared_twin import shared_twin
 
 CHOICES = {"auto": None, "twin": Segmenter.TWIN, "sam2": Segmenter.SAM2, "sam3": Segmenter.SAM3}
 
@@ -41,6 +39,11 @@ class Labeller(labeller.Labeller):
 
 
 def _true_masks(data: TaskData, episode: Path, objects: list[str]) -> Iterable[LabelledImage]:
+    require_extras("Labelling episodes of the twin", "twin")
+    from skillweave_sim.recording import true_masks
+    from skillweave_sim.scenes import scene_for
+    from skillweave_sim.shared_twin import shared_twin
+
     return true_masks(*shared_twin(data.robot, scene_for(data.task)), episode, objects)
 
 

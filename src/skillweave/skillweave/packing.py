@@ -8,7 +8,8 @@ import yaml
 
 from skillweave.project import Project
 from skillweave_core.staging import filling
-from skillweave_policy.skills import Skill, copy_skill, load_skills
+from skillweave_policy.engines.exports import carry_exports
+from skillweave_policy.skills import Skill, copy_skill, load_skill, load_skills
 
 TASK_FILE, ROBOT_FILE, SKILLS = "task.yaml", "robot.yaml", "skills"
 
@@ -23,7 +24,8 @@ def pack(task: Project, folder: str | Path, policies: str | Path | None = None) 
             if _is_stored(skill):
                 if skill.folder not in places:
                     places[skill.folder] = _free_place(skill, places.values())
-                    copy_skill(skill.folder, draft / places[skill.folder])
+                    copy_skill(skill.folder, copy := draft / places[skill.folder])
+                    carry_exports(load_skill(task.robot, skill.subtask, copy))
                 entry["skill"] = places[skill.folder]
         for module in task.task.own_modules:
             _copy_module(task.task_file.parent / module, draft)

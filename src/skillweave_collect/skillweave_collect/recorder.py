@@ -15,7 +15,7 @@ from skillweave_core.episode import CORRECTION, deserialise
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder
 from skillweave_core.kinematics import Kinematics
-from skillweave_core.messages import POSE, TRUE_STATE_TOPIC
+from skillweave_core.messages import CAMERA_INFO, POSE, TRUE_STATE_TOPIC
 from skillweave_core.motion import MotionDetector, idle_motion
 from skillweave_core.robot import Robot
 from skillweave_core.streams import StreamReport, StreamWatch, problems
@@ -108,7 +108,7 @@ class Recorder:
     def hear(self, record: Record) -> None:
         if running := self._running:
             running.take.add(record)
-        if record.kind == POSE or record.topic == TRUE_STATE_TOPIC:
+        if record.kind in (POSE, CAMERA_INFO) or record.topic == TRUE_STATE_TOPIC:
             return
         message = deserialise(record)
         self._watch.add(record.topic, message, record.received)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cv2
@@ -37,6 +37,10 @@ class Frame:
     commands: Floats
     masks: dict[str, dict[str, Pixels]] = field(default_factory=dict)
     image_stamps: dict[str, float] = field(default_factory=dict)
+
+    def framed(self, robot: Robot) -> "Frame":
+        """With the images as skills see them. Predicted masks are of those already."""
+        return replace(self, images={c: robot.framed(c, i) for c, i in self.images.items()})
 
 
 def resized(picture: Pixels, size: int) -> Pixels:

@@ -20,6 +20,7 @@ Message = Any
 JPEG_QUALITY = 92
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 JOINT_STATE = "sensor_msgs/msg/JointState"
 POSE = "geometry_msgs/msg/PoseStamped"
 # A JointState that only offline labelling reads. Its name, if any, is the twin's teacher's seed.
@@ -191,3 +192,11 @@ def recorded_topics(robot: Robot) -> dict[str, str]:
         robot.topics.joint_commands: JOINT_STATE,
         **({robot.topics.tool_pose: POSE} if robot.has_kinematics else {}),
     }
+
+
+def optional_topics(robot: Robot) -> dict[str, str]:
+    """Those that are recorded too, where somebody publishes them."""
+    # image_transport puts a camera's calibration beside its pictures.
+    folders = (t.removesuffix("/compressed").rpartition("/")[0] for t in robot.cameras.values())
+    calibrations = {f"{folder}/camera_info": CAMERA_INFO for folder in folders}
+    return calibrations | {TRUE_STATE_TOPIC: JOINT_STATE}

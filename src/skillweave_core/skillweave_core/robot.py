@@ -19,8 +19,9 @@ from pydantic import (
 )
 
 from skillweave_core import units
-from skillweave_core.arrays import Floats
+from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.framing import Framing
 from skillweave_core.settings import (
     ANY_CASE,
     ONE_OR_MORE,
@@ -161,6 +162,7 @@ class Robot(Settings):
     cameras: dict[Name, Topic] = Field(min_length=1, max_length=8)
     # Those that move with the tool. By default, those with "wrist" in their names.
     wrist_cameras: Annotated[tuple[Name, ...], ONE_OR_MORE] | None = None
+    framing: dict[Name, Framing] = Field(default_factory=dict)  # by camera
     topics: Topics = Topics()
     workspace: Box | None = None
     max_tool_speed: PositiveFloat = 0.8
@@ -187,8 +189,9 @@ class Robot(Settings):
         require_unique(self.joint_names + [mimic.name for mimic in self.hand.mimics], "joint")
         require_unique([finger.name for finger in self.hand.fingers], "finger")
         self._require_own_topics()
-        if unknown := set(self.wrist_cameras or ()) - set(self.cameras):
-            raise ValueError(f"wrist_cameras names {sorted(unknown)}, which cameras does not list")
+        for key in ("wrist_cameras", "framing"):
+            if unknown := set(getattr(self, key) or ()) - set(self.cameras):
+                raise ValueError(f"{key} names {sorted(unknown)}, which cameras does not list")
         if self.has_kinematics:
             self._require_one_tree()
         elif self.workspace or self.placements or self.hand.fingers:
@@ -277,6 +280,10 @@ class Robot(Settings):
     def is_on_wrist(self, camera: str) -> bool:
         named = self.wrist_cameras
         return "wrist" in camera.lower() if named is None else camera in named
+
+    def framed(self, camera: str, picture: Pixels) -> Pixels:
+        """A camera's image or a stored mask, as skills see it."""
+        return self.framing[camera].of(picture) if camera in self.framing else picture
 
     def require_kinematics(self, purpose: str) -> None:
         """`purpose` begins the error's sentence, as in "Teleoperation"."""

@@ -196,6 +196,13 @@ class Hardware(Settings):
         if isinstance(self.hand, LeapSettings) and self.hand.is_configured:
             for name in sorted(set(self.hand.travel) - set(robot.hand.names)):
                 yield f"hand.travel has {name}. Use the hand's joints: {robot.hand.names}."
+            for joint in robot.hand.joints:
+                lowest, highest = self.hand.travel.get(joint.name, joint.range)
+                if not lowest < sum(joint.range) / 2 < highest and any(joint.range):
+                    yield (
+                        f"hand.travel of {joint.name} lies beside its range, {list(joint.range)}. "
+                        f"For the other hand, give it as {[-highest, -lowest]}."
+                    )
         for name, camera in self.cameras.items():
             if name not in robot.cameras:
                 yield f"It has a camera {name}. Use the robot file's names: {list(robot.cameras)}."

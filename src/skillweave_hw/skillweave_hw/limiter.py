@@ -85,7 +85,7 @@ class Limiter:
         speeds = np.maximum(np.abs(velocity) - periods[:, None] * self._max_change, 0)
         steps = np.vstack([np.zeros_like(velocity), np.sign(velocity) * speeds * self._period])
         path = self.position + steps.cumsum(axis=0)
-        points = np.array([self._kinematics.outer_points(joints) for joints in path])
+        points = self._kinematics.outer_points(path)
         outside = np.abs(points - np.clip(points, *self._box))
         longest_step = np.linalg.norm(np.diff(points[:, 0], axis=0), axis=1).max()
         # A robot that starts outside may move, but no further out.

@@ -1,6 +1,6 @@
 """A way to stop the robot that needs no other process and no ROS: a socket of this computer.
 
-It carries nothing else. There is one for each ROS domain, as there is one robot.
+It carries nothing else. There is one for each ROS domain and namespace, as there is one robot.
 """
 
 import socket
@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.ros.discovery import current_domain
+from skillweave_core.ros.discovery import local_address
 
 
 class StopLine:
@@ -20,11 +20,11 @@ class StopLine:
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self._socket.setblocking(True)  # the xArm's SDK gives every new socket a timeout
         try:
-            self._socket.bind(_address())
+            self._socket.bind(local_address("stop"))
         except OSError as error:
             self._socket.close()
             raise SkillWeaveError(
-                "Another robot is running in this ROS domain. End it, or set ROS_DOMAIN_ID."
+                "Another robot is running in this ROS namespace. End it, or give --namespace."
             ) from error
         self._callers: deque[bytes] = deque()
         self._listener = threading.Thread(target=self._listen, args=(wake,), daemon=True)
@@ -55,10 +55,6 @@ def stop_robot(timeout_s: float) -> bool:
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as line, suppress(OSError):
         line.settimeout(timeout_s)
         line.bind("")  # any free address, for the answer
-        line.sendto(b"stop", _address())
+        line.sendto(b"stop", local_address("stop"))
         return bool(line.recv(16))
     return False
-
-
-def _address() -> str:
-    return f"\0skillweave-stop-{current_domain()}"

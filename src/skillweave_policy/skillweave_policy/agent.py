@@ -83,4 +83,5 @@ class Agent:
             raise SkillWeaveError("Give each image as RGB uint8, shaped (height, width, 3).")
         if any(v.shape != robot.home.shape or not np.isfinite(v).all() for v in (joints, commands)):
             raise SkillWeaveError(f"Give finite joints and commands for {robot.joint_names}.")
+        images = {camera: robot.framed(camera, image) for camera, image in images.items()}
         return Frame(stamp, images, joints, commands, self._masks.of_views(self.skill.name, images))

@@ -5,6 +5,7 @@ import os
 from enum import StrEnum
 
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.extras import has_extra, require_extras
 
 DEVICE_VARIABLE = "SKILLWEAVE_DEVICE"
 
@@ -31,6 +32,8 @@ def _is_cuda(name: str) -> bool:
         raise SkillWeaveError(f"There is no device {name!r}. Choose from {', '.join(Device)}.")
     if name == Device.CPU:
         return False
+    if name == Device.CUDA:
+        require_extras("CUDA", "train")
     if not (has_gpu := _has_gpu()) and name == Device.CUDA:
         raise SkillWeaveError("torch finds no GPU. Check `nvidia-smi`, or use --device cpu.")
     return has_gpu
@@ -50,6 +53,8 @@ def _has_gpu() -> bool:
     try:
         ctypes.CDLL("libcuda.so.1")
     except OSError:
+        return False
+    if not has_extra("train"):
         return False
     import torch
 

@@ -12,6 +12,7 @@ from pydantic import Field, JsonValue, model_validator
 
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import MASK_PREDICTOR
+from skillweave_core.framing import Framing
 from skillweave_core.robot import Placement, Robot
 from skillweave_core.settings import Settings, Vector3, validate
 from skillweave_core.task import Subtask, Vision
@@ -51,6 +52,7 @@ class SkillRecord(Settings):
     fingerprint: str
     embodiment: Embodiment
     camera_topics: dict[str, str] = Field(default_factory=dict)
+    framing: dict[str, Framing] = Field(default_factory=dict)
     placements: list[Placement] = Field(default_factory=list)
     # By joint, its type and the direction of its axis.
     axes: dict[str, tuple[str, Vector3 | None]] = Field(default_factory=dict)
@@ -87,6 +89,7 @@ class SkillRecord(Settings):
         return {
             "embodiment": Embodiment.of(robot),
             "camera_topics": robot.cameras,
+            "framing": robot.framing,
             "placements": robot.placements,
             "axes": _axes(robot),
             "objects": subtask.masked_objects,
@@ -225,6 +228,10 @@ def _require_same_setup(record: SkillRecord, robot: Robot, folder: Path) -> None
             raise SkillWeaveError(
                 f"{folder} was trained with {topic} as the {owner} camera, but the robot file "
                 f"has it as the {camera} camera. {remedy}"
+            )
+        if record.framing.get(camera, Framing()) != robot.framing.get(camera, Framing()):
+            raise SkillWeaveError(
+                f"{folder} was trained with another framing of {camera}. {remedy}"
             )
     for name, axis in _axes(robot).items():
         if record.axes.get(name, axis) != axis:

@@ -7,11 +7,11 @@ import mujoco
 import numpy as np
 
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.kinematics import chain_spec
 from skillweave_core.robot import Robot
 
 Shape = mujoco.mjtGeom
 MM = 1e-3
+JOINT_TYPES = {"revolute": mujoco.mjtJoint.mjJNT_HINGE, "prismatic": mujoco.mjtJoint.mjJNT_SLIDE}
 
 # Contact bits. The robot touches the scene but not itself, since solid shapes stand in for the
 # open brackets; only the fingertips also touch each other.
@@ -72,6 +72,25 @@ FINGERTIP_RADIUS = 0.012
 FINGERTIP_LENGTH = 0.03
 
 
+def chain_spec(robot: Robot) -> mujoco.MjSpec:
+    """Links, joints and sites at the tool and fingertips, with no shapes or masses."""
+    robot.require_kinematics("This")
+    spec = mujoco.MjSpec()
+    spec.modelname = robot.name
+    spec.compiler.degree = False
+    if robot.base_link != spec.worldbody.name:
+        spec.worldbody.add_body(name=robot.base_link)
+    for place in robot.placements:
+        spec.body(place.parent).add_body(name=place.link, pos=place.offset, quat=place.quat)
+    for joint, group in robot.moving_joints:
+        kind, axis = JOINT_TYPES[joint.type], joint.axis or group.axis
+        spec.body(joint.link).add_joint(name=joint.name, type=kind, axis=axis, range=joint.range)
+    spec.body(robot.tool_link).add_site(name="tool", group=4)
+    for finger in robot.hand.fingers:
+        spec.body(finger.link).add_site(name=f"{finger.name}_tip", pos=finger.tip, group=4)
+    return spec
+
+
 def robot_spec(robot: Robot) -> mujoco.MjSpec:
     """The robot alone, with a position servo named after each joint."""
     links = {robot.base_link, *(placement.link for placement in robot.placements)}
@@ -79,6 +98,12 @@ def robot_spec(robot: Robot) -> mujoco.MjSpec:
         raise SkillWeaveError(
             f"The twin models the xArm7 with a LEAP Hand, but robot {robot.name} has other links. "
             "Set `robot: xarm7_leap` in the task file."
+        )
+    across = {place.link: place.offset[1] for place in robot.placements}
+    if across["if_bs"] < across["rf_bs"]:
+        raise SkillWeaveError(
+            f"The twin models the right LEAP Hand, but robot {robot.name} has the left one. "
+            "Rehearse with `robot: xarm7_leap` in the task file."
         )
     spec = chain_spec(robot)
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST

@@ -7,10 +7,10 @@ import gymnasium
 
 from skillweave.project import Project
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.extras import require_extras
 from skillweave_policy.agent import Agent
 from skillweave_policy.devices import choose_device
 from skillweave_policy.skills import load_skills
-from skillweave_sim.environments.twin import TwinEnv
 
 STEERING = ("on", "paper", "off")
 
@@ -25,6 +25,9 @@ def make_env(
     `shaken` disturbs a lab task's cameras, light, fingers, backdrop and object, anew for each seed.
     """
     if task.task.environment is None:
+        require_extras("The twin", "twin")
+        from skillweave_sim.environments.twin import TwinEnv
+
         return TwinEnv(task.task, task.robot, speed, changed_room, shaken)
     if changed_room:
         raise SkillWeaveError("Only the twin has a changed room. Leave that option out.")

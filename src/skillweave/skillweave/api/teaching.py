@@ -11,6 +11,7 @@ from skillweave.labelling import Labeller
 from skillweave.project import Project
 from skillweave_collect.labelled_frames import read_labelled_frames
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.extras import require_extras
 from skillweave_core.frames import Frame
 from skillweave_policy.devices import choose_device
 from skillweave_policy.training_runs import TrainingRuns
@@ -27,7 +28,8 @@ def load_task(name: str | Path, data: str | Path | None = None) -> Project:
 def read_episode(task: Project, episode: str | Path) -> Iterator[Frame]:
     """The frames of an episode, by its path or by a name such as `reach/episode_00000`.
 
-    They are as training sees them: aligned in time, and with masks if the episode is labelled.
+    They are aligned in time as for training, and have masks if the episode is labelled. The
+    pictures are whole, whatever the robot file's `framing`.
     """
     path = Path(episode) if Path(episode).exists() else task.folder.find(str(episode))
     return read_labelled_frames(task, path)
@@ -53,6 +55,7 @@ def train(
     The result is also kept as a training run, under `name` or a number. The policies begin with
     the weights of `start_from`, which is a run or a folder of skills.
     """
+    require_extras("Training", "train")
     settings, chosen = task.preset(preset, overrides), task.subtasks(subtasks)
     task = task.with_subtasks(task.subtasks(None))
     runs, start = TrainingRuns(task.folder), task.skills_folder(start_from) if start_from else None

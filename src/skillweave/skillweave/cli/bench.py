@@ -9,6 +9,7 @@ import typer
 
 from skillweave import DEFAULT_DATA
 from skillweave.cli.options import AsJson, Data
+from skillweave_core.extras import require_extras
 
 
 class Benchmark(StrEnum):
@@ -35,6 +36,7 @@ def bench(
     as_json: AsJson = False,
 ) -> None:
     """Time SkillWeave and LeRobot in turn. Run it on an idle computer."""
+    require_extras("Benchmarking", "twin", "train")
     from skillweave.bench import rows
     from skillweave.bench.suite import run_benchmarks
 

@@ -22,6 +22,7 @@ from skillweave.cli.options import (
     HandModel,
     HandPort,
     HardwareFile,
+    Namespace,
     Only,
     RobotName,
     TaskName,
@@ -31,6 +32,7 @@ from skillweave.cli.options import (
     group,
     open_project,
 )
+from skillweave_core.extras import require_extras
 
 export = group("Write files for other tools.")
 
@@ -65,6 +67,7 @@ def collect(
     hardware: HardwareFile = None,
     arm_address: ArmAddress = None,
     hand_port: HandPort = None,
+    namespace: Namespace = None,
     teleop: TeleopFile = None,
     wrist: Wrist = None,
     hand_camera: HandCamera = None,
@@ -73,7 +76,6 @@ def collect(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Record demonstrations as rosbag2 episodes: your own, or scripted ones in the twin."""
-    from skillweave import demonstrations as scripted
     from skillweave.console.terminal import forwarding_keys
     from skillweave.graph.backends import Backend
     from skillweave.graph.description import Devices, collection_graph
@@ -88,6 +90,9 @@ def collect(
     if mode == Mode.SCRIPTED and not needs_nobody:
         raise SkillWeaveError("Scripts use the twin and no devices. Leave out --mode scripted.")
     if mode in (None, Mode.SCRIPTED) and needs_nobody:
+        require_extras("The twin", "twin")
+        from skillweave import demonstrations as scripted
+
         with project.folder.locked():
             scripted.collect(project, subtasks, demonstrations, seed)
     else:
@@ -169,6 +174,7 @@ def replay(
     hardware: HardwareFile = None,
     arm_address: ArmAddress = None,
     hand_port: HandPort = None,
+    namespace: Namespace = None,
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Publish a bag's images and joint states into the graph. Nothing moves without --move."""
@@ -187,6 +193,7 @@ def replay(
 @export.command()
 def mjcf(file: Path, robot: RobotName = "xarm7_leap") -> None:
     """Write the robot's MuJoCo model."""
+    require_extras("A MuJoCo model", "twin")
     from skillweave.project import load_robot
     from skillweave_sim.robot_model import robot_spec
 

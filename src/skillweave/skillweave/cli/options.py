@@ -8,6 +8,7 @@ import typer
 
 from skillweave import DATA_VARIABLE
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.ros.namespace import NAMESPACE_VARIABLE, choose_namespace
 from skillweave_policy.devices import Device, choose_device
 
 if TYPE_CHECKING:
@@ -30,6 +31,11 @@ def _use_device(device: Device | None) -> None:
         choose_device(device)
 
 
+def _use_namespace(name: str | None) -> None:
+    if name is not None:
+        choose_namespace(name)
+
+
 TaskName = Annotated[str, typer.Argument(metavar="TASK", help="A shipped task, or a task file.")]
 Data = Annotated[Path, typer.Option(envvar=DATA_VARIABLE, help="Where data and reports go.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The random seed.")]
@@ -48,7 +54,11 @@ Policies = Annotated[
     str | None,
     typer.Option(help="A training run, or a folder of skills. By default, those in use."),
 ]
-# Its callback does all that is needed, so a command has only to declare it.
+# The callbacks of these two do all that is needed, so a command has only to declare them.
+Namespace = Annotated[
+    str | None,
+    typer.Option(envvar=NAMESPACE_VARIABLE, callback=_use_namespace, help="The ROS namespace."),
+]
 DeviceName = Annotated[
     Device | None,
     typer.Option(case_sensitive=False, callback=_use_device, help="Where networks run."),

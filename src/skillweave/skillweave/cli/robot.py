@@ -13,6 +13,7 @@ from skillweave.cli.options import (
     BackendName,
     HandPort,
     HardwareFile,
+    Namespace,
     TaskName,
     group,
 )
@@ -27,6 +28,7 @@ def up(
     hardware: HardwareFile = None,
     arm_address: ArmAddress = None,
     hand_port: HandPort = None,
+    namespace: Namespace = None,
 ) -> None:
     """Run the robot and its cameras, with no policies, until Ctrl-C."""
     from skillweave.console.terminal import forwarding_keys
@@ -41,19 +43,19 @@ def up(
 
 
 @app.command()
-def enable() -> None:
+def enable(namespace: Namespace = None) -> None:
     """Let the robot follow targets, from where it is."""
     _ask("enable")
 
 
 @app.command()
-def guide() -> None:
+def guide(namespace: Namespace = None) -> None:
     """Put the arm in teach mode, and make the hand compliant."""
     _ask("guide")
 
 
 @app.command()
-def stop() -> None:
+def stop(namespace: Namespace = None) -> None:
     """Hold still until a reset. This is not an emergency stop."""
     from skillweave_hw.stop_line import stop_robot
 
@@ -65,13 +67,13 @@ def stop() -> None:
 
 
 @app.command()
-def reset() -> None:
+def reset(namespace: Namespace = None) -> None:
     """Clear a stop and the devices' errors. The robot stays disabled."""
     _ask("reset")
 
 
 @app.command()
-def release() -> None:
+def release(namespace: Namespace = None) -> None:
     """Switch the fingers of a stopped robot off. They drop what they hold."""
     _ask("release")
 
@@ -79,25 +81,31 @@ def release() -> None:
 @app.command()
 def move(
     pose: Annotated[str, typer.Argument(help="home, or a pose of the hardware file.")],
+    namespace: Namespace = None,
 ) -> None:
     """Go slowly to a named pose."""
     _ask("move", pose)
 
 
 @app.command()
-def speed(scale: Annotated[float, typer.Argument(min=0, max=1)]) -> None:
+def speed(
+    scale: Annotated[float, typer.Argument(min=0, max=1)], namespace: Namespace = None
+) -> None:
     """Allow this share of the robot file's speed limits."""
     _ask("speed", str(scale))
 
 
 @app.command()
-def start() -> None:
+def start(namespace: Namespace = None) -> None:
     """Begin the rollout that `skillweave run --backend real` is waiting to run."""
     _ask("start")
 
 
 @app.command()
-def fault(name: Annotated[str, typer.Argument(help="Such as collision; none mends it.")]) -> None:
+def fault(
+    name: Annotated[str, typer.Argument(help="Such as collision; none mends it.")],
+    namespace: Namespace = None,
+) -> None:
     """Make the emulated devices show a fault."""
     _ask("fault", name)
 
@@ -107,6 +115,7 @@ def doctor(
     hardware: HardwareFile = None,
     arm_address: ArmAddress = None,
     hand_port: HandPort = None,
+    namespace: Namespace = None,
 ) -> None:
     """Check the install and each device, without moving anything."""
     from skillweave.doctor import examine

@@ -19,6 +19,7 @@ from skillweave.cli.options import (
     HandModel,
     HandPort,
     HardwareFile,
+    Namespace,
     Policies,
     Seed,
     Steering,
@@ -64,6 +65,7 @@ def run(
     hand_camera: HandCamera = None,
     hand_model: HandModel = None,
     peer: Annotated[str | None, PEER] = None,
+    namespace: Namespace = None,
     data: Data = DEFAULT_DATA,
     as_json: AsJson = False,
 ) -> None:
@@ -125,6 +127,7 @@ def serve(
     peer: Annotated[str, typer.Option(help="The IPv4 address of the robot's computer.")],
     bundled: Bundled = False,
     policies: Policies = None,
+    namespace: Namespace = None,
     device: DeviceName = None,
     data: Data = DEFAULT_DATA,
 ) -> None:

@@ -27,6 +27,7 @@ from skillweave.cli.options import (
     named_policies,
     open_project,
 )
+from skillweave_core.extras import require_extras
 
 STEERING_RULE = typer.Option(case_sensitive=False, help="Ours, the paper's, or none.")
 SPEED = typer.Option(
@@ -51,6 +52,7 @@ def pipeline(
     as_json: AsJson = False,
 ) -> None:
     """Collect, label, train and evaluate in the twin. It resumes."""
+    require_extras("The pipeline", "twin", "train")
     from skillweave_policy.training.pretrained import require_pretrained
 
     # A mistake in the preset, or a lack of weights, should not wait for the long work.
@@ -163,6 +165,7 @@ def compare(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Compare vision modes and ways of chaining in the twin, from nothing. It resumes."""
+    require_extras("Comparing methods", "twin", "train")
     from skillweave.evaluation.comparison import Comparison
 
     project = open_project(task, data)

@@ -109,6 +109,7 @@ class ConsoleNode(TaskNode):
             image = with_ghost(image, Path(trial.ghost), camera) if trial.ghost else image
         else:
             masks = [self._picture(mask_topic(camera, name), "mono8") for name in self.task.objects]
+        image = self.robot.framed(camera, image)
         picture = outlined(image, masks, size_for(image, VIEW_HEIGHT))
         return cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes()
 

@@ -19,6 +19,7 @@ from skillweave.console.review import Review
 from skillweave_collect.labelling.prompts import Prompt
 from skillweave_core.drawing import legend
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.ros.namespace import current_namespace, relative
 from skillweave_core.settings import Settings, validate
 
 STATIC = Path(__file__).with_name("static")
@@ -181,6 +182,7 @@ def _page_routes(review: Review, live: Live | None) -> web.RouteTableDef:
             {
                 "server": server_id,
                 "task": task.name,
+                "namespace": relative(current_namespace()) if live else "",
                 "objects": legend(task.labelled_objects),
                 "cameras": list(robot.cameras),
                 "workspace": robot.workspace and robot.workspace.model_dump(),

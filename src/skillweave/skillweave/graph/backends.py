@@ -9,7 +9,9 @@ from pathlib import Path
 from skillweave.graph.node_spec import NodeSpec, Role, task_node
 from skillweave.project import Project, find_config
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.extras import require_extras
 from skillweave_core.ros.discovery import current_domain
+from skillweave_core.ros.namespace import namespace_number
 from skillweave_core.settings import load_yaml, validate
 from skillweave_hw.device import device_names
 from skillweave_hw.hardware import Hardware, LeapSettings, OwnDriver, XarmSettings
@@ -63,6 +65,7 @@ class Backend:
             raise SkillWeaveError(f"There is no backend {self.name!r}. Use: sim, emulated, real.")
         if self.arm_address or self.hand_port or (self.hardware_file and self.name == "sim"):
             raise SkillWeaveError(f"The {self.name} backend uses no hardware. Add --backend real.")
+        require_extras("The twin", "twin")
         if self.name == "sim":
             return [task_node(project, "twin", "skillweave_sim.nodes.twin", seed=seed)]
         return self._emulated(project, seed)
@@ -93,8 +96,9 @@ class Backend:
         folder = tempfile.mkdtemp(prefix="skillweave-", dir="/dev/shm")
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
         create_plant(Path(folder))
-        # The report port is fixed, so each domain's emulator takes an address of its own.
-        address = f"127.0.{current_domain()}.2"
+        # The report port is fixed, so each graph's emulator takes an address of its own.
+        high, low = divmod(namespace_number() % (256 * 250), 250)
+        address = f"127.{high}.{current_domain()}.{2 + low}"
         hardware = self._rehearsal(project, address, hand_port=f"{folder}/hand")
         return [
             task_node(project, "twin", "skillweave_sim.nodes.plant", seed=seed, plant=folder),

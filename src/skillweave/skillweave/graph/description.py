@@ -16,6 +16,7 @@ from skillweave_core.bags import open_bag
 from skillweave_core.episode import Episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.ros.discovery import peer_environment
+from skillweave_core.ros.namespace import current_namespace
 from skillweave_core.settings import load_yaml, validate
 from skillweave_core.task import Subtask
 from skillweave_policy.engines import prepare_engines
@@ -66,18 +67,19 @@ class Devices:
 
 
 def new_run_folder(project: Project) -> Path:
-    return project.folder.runs / time.strftime("%Y-%m-%d_%H-%M-%S")
+    robot = current_namespace().rstrip("/").replace("/", "_")
+    return project.folder.runs / (time.strftime("%Y-%m-%d_%H-%M-%S") + robot)
 
 
 def prepare_skills(
     project: Project, policies: Path, with_masks: bool = True, with_policies: bool = True
 ) -> None:
     """Refuse bad ones, and export those networks that will run here, before any node starts."""
-    skills = load_skills(project.robot, project.task.subtasks, policies)
-    if with_masks:
-        prepare_engines([skill.cards[at] for skill in skills if (at := skill.mask_predictor)])
-    if with_policies:
-        prepare_engines([s.cards[s.folder] for s in skills if s.folder in s.cards])
+    for skill in load_skills(project.robot, project.task.subtasks, policies):
+        if with_masks and (predictor := skill.mask_predictor):
+            prepare_engines(predictor, skill.cards[predictor])
+        if with_policies and skill.folder in skill.cards:
+            prepare_engines(skill.folder, skill.cards[skill.folder])
 
 
 def execution_graph(

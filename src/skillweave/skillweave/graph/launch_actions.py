@@ -10,18 +10,20 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from skillweave.graph.environment import NODE_ENVIRONMENT, ros_environment
 from skillweave.graph.node_spec import NodeSpec
-from skillweave_core.ros.discovery import claim_domain
+from skillweave_core.ros.discovery import claim_namespace
+from skillweave_core.ros.namespace import current_namespace
 
 
 def launch_actions(nodes: Sequence[NodeSpec], python: str) -> list[Any]:
     environment = ros_environment() | NODE_ENVIRONMENT
-    claim = claim_domain()
+    claim = claim_namespace()
     release = OpaqueFunction(function=lambda _: claim.close())
     return [
         RegisterEventHandler(OnShutdown(on_shutdown=[release])),
         *(
             Node(
                 name=node.name,
+                namespace=current_namespace(),
                 exec_name=node.name,
                 executable=python,
                 arguments=["-P", "-m", node.module, *node.arguments],

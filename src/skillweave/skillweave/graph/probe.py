@@ -12,6 +12,7 @@ from rclpy.signals import SignalHandlerOptions
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.messages import IMAGE, image_type
 from skillweave_core.ros.conversions import LIVE_MESSAGES, message_class
+from skillweave_core.ros.node import GraphNode
 from skillweave_core.ros.sensors import SensorSubscription
 
 LISTEN_S = 3.0
@@ -29,7 +30,7 @@ def ros_started() -> Iterator[None]:
 def image_arrivals(topic: str | None = None) -> list[float]:
     """When images arrive on a topic. Without one, we send full-size images to ourselves."""
     arrivals: list[float] = []
-    node = rclpy.create_node(f"skillweave_doctor_{os.getpid()}")
+    node = GraphNode(f"skillweave_doctor_{os.getpid()}")
     listened = topic or f"/{node.get_name()}/image"
     subscription = SensorSubscription(
         node, image_type(listened), listened, lambda _: arrivals.append(time.time()), depth=5

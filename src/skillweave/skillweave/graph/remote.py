@@ -7,6 +7,7 @@ import rclpy
 from skillweave_msgs.srv import CommandRobot, InjectFault
 
 from skillweave_core.ros import names
+from skillweave_core.ros.node import GraphNode
 
 DISCOVERY_S, REPLY_S = 5.0, 30.0
 
@@ -23,12 +24,15 @@ def main() -> None:
         remedy = "Start one with --backend emulated."
 
     rclpy.init()
-    node = rclpy.create_node("skillweave_remote")
+    node = GraphNode("skillweave_remote")
     atexit.register(rclpy.shutdown)
     atexit.register(node.destroy_node)  # so that the graph need not find out that it has gone
     client = node.create_client(kind, service)
     if not client.wait_for_service(DISCOVERY_S):
-        sys.exit(f"error: No graph offers {service} in this ROS_DOMAIN_ID. {remedy}")
+        sys.exit(
+            f"error: No graph offers {service} in this ROS_DOMAIN_ID and the namespace "
+            f"{node.get_namespace()}. {remedy} For a graph elsewhere, give its --namespace."
+        )
     reply = client.call_async(request)
     rclpy.spin_until_future_complete(node, reply, timeout_sec=REPLY_S)
     if (response := reply.result()) is None:

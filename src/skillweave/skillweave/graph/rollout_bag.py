@@ -11,7 +11,7 @@ from skillweave_core.bags import Record
 from skillweave_core.episode import TYPES
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import FrameAssembler
-from skillweave_core.messages import JOINT_STATE, TRUE_STATE_TOPIC, recorded_topics
+from skillweave_core.messages import optional_topics, recorded_topics
 from skillweave_core.robot import Robot
 from skillweave_core.ros import names
 from skillweave_core.task import Task
@@ -38,11 +38,11 @@ def rollout_topics(task: Task, robot: Robot) -> dict[str, str]:
     """With their types."""
     return {
         **recorded_topics(robot),
+        **optional_topics(robot),
         **FrameAssembler(robot, task.masked_objects).topic_types,
         **OWN_TOPICS,
         robot.topics.joint_targets: "trajectory_msgs/msg/JointTrajectory",
         names.DIAGNOSTICS: "diagnostic_msgs/msg/DiagnosticArray",
-        TRUE_STATE_TOPIC: JOINT_STATE,
     }
 
 

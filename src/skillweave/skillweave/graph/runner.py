@@ -23,6 +23,7 @@ from skillweave.report.verdict import rollout_verdict
 from skillweave_core.bags import Record
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.ros import names
+from skillweave_core.ros.namespace import relative
 from skillweave_core.ros.node import REPLY_S, START_UP_S, run_node
 from skillweave_policy.outcomes import Code, Decision, Outcome
 from skillweave_policy.skills import load_skills
@@ -37,7 +38,7 @@ class RolloutNode(RecordingNode):
     def __init__(self) -> None:
         super().__init__()
         self._steering = self.setting("steering", bool)
-        self._action = ActionClient(self, ExecuteTask, names.EXECUTE_TASK)
+        self._action = ActionClient(self, ExecuteTask, relative(names.EXECUTE_TASK))
         self._judge = self.create_client(JudgeSubtask, names.JUDGE_SUBTASK)
         self.preparation = Preparation(self)
         self._has_twin = self.preparation.has_twin

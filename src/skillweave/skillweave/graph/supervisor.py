@@ -14,7 +14,7 @@ from functools import partial
 from skillweave.graph.environment import NODE_ENVIRONMENT, ros_environment
 from skillweave.graph.node_spec import NodeSpec, Role
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.ros.discovery import claim_domain
+from skillweave_core.ros.discovery import claim_namespace
 
 GRACE_S = 5.0
 PR_SET_PDEATHSIG = 1
@@ -26,7 +26,7 @@ Processes = dict[str, subprocess.Popen[bytes]]
 def running(nodes: Sequence[NodeSpec], quiet: bool = False) -> Iterator[Processes]:
     """Keep the nodes running inside the block. If `quiet`, they print to standard error only."""
     processes: Processes = {}
-    with claim_domain():
+    with claim_namespace():
         try:
             for node in nodes:
                 processes[node.name] = start(node, quiet)

@@ -97,4 +97,5 @@ def frames_of(
     with open_bag(path) as bag:
         for record in bag.records(assembler.topic_types):
             if not any(began < record.received < ended for began, ended in left_out):
-                yield from assembler.add(record.topic, deserialise(record))
+                for frame in assembler.add(record.topic, deserialise(record)):
+                    yield frame.framed(robot)

@@ -1,6 +1,5 @@
 """The label stage: which episodes are due, with which segmenter, and running those."""
 
-import importlib.util
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -23,6 +22,7 @@ from skillweave_collect.labelling.episodes import (
 from skillweave_collect.labelling.keyframes import Finder, label_by_keyframes
 from skillweave_core.bags import open_bag
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.extras import require_extras
 from skillweave_core.files import fingerprint
 from skillweave_core.mask_record import Recipe, Segmenter
 from skillweave_core.masks import EpisodeMasks, LabelledImage
@@ -186,10 +186,7 @@ class Labeller:
         }
 
     def _load(self, recipe: Recipe) -> "Sam2 | Sam3":
-        if importlib.util.find_spec("transformers") is None:
-            raise SkillWeaveError(
-                "SAM is missing. Run pip install '.[label]' in the SkillWeave folder."
-            )
+        require_extras("SAM", "label")
         if recipe.segmenter == Segmenter.SAM2:
             from skillweave_collect.labelling.sam2 import Sam2
 

@@ -93,7 +93,7 @@ def _export_episode(robot: Robot, root: Path, job: tuple[int, Path]) -> _Exporte
         for tick, frame in enumerate(ticks):
             joints.append(frame.joints)
             commands.append(frame.commands)
-            for camera, image in frame.images.items():
+            for camera, image in frame.framed(robot).images.items():
                 key = CAMERA_PREFIX + camera
                 image = image[: len(image) // 2 * 2, : image.shape[1] // 2 * 2]  # as H.264 needs
                 if key not in streams:

@@ -1,11 +1,10 @@
 """What import and export both know of a LeRobot data set's description."""
 
-import importlib.util
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from skillweave_core.errors import SkillWeaveError
+from skillweave_core.extras import require_extras
 from skillweave_core.settings import Name, Settings
 from skillweave_core.task import Modality
 
@@ -70,5 +69,4 @@ class Extras(Settings):
 
 
 def require_parquet() -> None:
-    if not all(importlib.util.find_spec(name) for name in ("pandas", "pyarrow")):
-        raise SkillWeaveError("Run pip install '.[export]' in the SkillWeave folder first.")
+    require_extras("LeRobot's format", "export")

@@ -11,7 +11,11 @@ from skillweave_msgs.srv import Record
 from skillweave_collect.recorder import Recorder
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder
-from skillweave_core.messages import JOINT_STATE, TRUE_STATE_TOPIC, Message, recorded_topics
+from skillweave_core.messages import (
+    Message,
+    optional_topics,
+    recorded_topics,
+)
 from skillweave_core.ros import names
 from skillweave_core.ros.node import TaskNode, run_node
 from skillweave_core.streams import problems
@@ -37,7 +41,7 @@ class RecorderNode(TaskNode):
         self._printed = ""
         self._warned_at = 0.0
 
-        topics = recorded_topics(self.robot) | {TRUE_STATE_TOPIC: JOINT_STATE}
+        topics = recorded_topics(self.robot) | optional_topics(self.robot)
         self.subscribe_to_records(topics, recorder.hear, QUEUE_DEPTH)
         self.create_subscription(
             RobotStatus, names.ROBOT_STATUS, lambda m: recorder.heed(State(m.state), m.cause), 10

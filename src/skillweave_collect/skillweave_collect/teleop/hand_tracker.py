@@ -10,6 +10,7 @@ from platformdirs import user_cache_path
 from skillweave_collect.teleop.settings import FingerSettings
 from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.extras import install_command
 
 TESTED_RELEASE = "0.10.30"  # later ones send usage metrics, and have no switch for it
 MODEL_ADDRESS = (
@@ -64,5 +65,5 @@ def _require_silent_release() -> None:
     if installed != TESTED_RELEASE:
         raise SkillWeaveError(
             f"Hand tracking needs MediaPipe {TESTED_RELEASE}, which sends no usage data, but found "
-            f"{installed}. Run pip install '.[teleop]' in the SkillWeave folder."
+            f"{installed}. Run: {install_command('teleop')}"
         )

@@ -41,6 +41,7 @@ HumanAngle = Annotated[
     ],
     ANY_CASE,
 ]  # fmt: skip
+MOST_SQUEEZE = 0.5  # rad, by which a grip may aim beyond a joint's range
 KEY_ALIASES = {
     " ": "space",
     "esc": "escape",
@@ -131,3 +132,10 @@ class Teleop(Settings):
                 f"The teleoperation file names the joints {unknown}. Give a --teleop file with "
                 f"this robot's: {robot.hand.names}."
             )
+        for joint in robot.hand.joints:
+            grip, (lowest, highest) = self.fingers.grip.get(joint.name), joint.range
+            if grip is not None and not lowest - MOST_SQUEEZE <= grip <= highest + MOST_SQUEEZE:
+                raise SkillWeaveError(
+                    f"The teleoperation file's grip puts {joint.name} at {grip:g}, far outside "
+                    f"{list(joint.range)}. Correct it. For the left LEAP Hand, give --teleop left."
+                )

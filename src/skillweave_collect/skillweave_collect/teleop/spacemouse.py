@@ -3,6 +3,7 @@
 import timeit
 from typing import Any
 
+from skillweave_core.extras import install_command
 from skillweave_hw.hardware import DeviceError
 
 MAX_QUEUED_REPORTS = 1000
@@ -20,8 +21,8 @@ class SpaceMouse:
             pyspacemouse.get_connected_devices_by_path()  # only this finds hidapi missing
         except (ImportError, OSError, RuntimeError) as error:
             raise DeviceError(
-                f"The SpaceMouse's libraries are missing ({error}). Run: pip install '.[teleop]' "
-                "in the SkillWeave folder, and sudo apt-get install libhidapi-hidraw0"
+                f"The SpaceMouse's libraries are missing ({error}). Run: "
+                f"{install_command('teleop')} && sudo apt-get install libhidapi-hidraw0"
             ) from error
         self._library, self._read_error = pyspacemouse, easyhid.HIDException
         self._interfaces: list[Any] = []

@@ -49,7 +49,7 @@ class WristMover:
     def may_go(self, start: Floats, end: Floats) -> bool:
         """Whether the flange and fingertips stay in the box, or at least get no further out."""
         inner = self._box + ((STOP_MARGIN,), (-STOP_MARGIN,))
-        points = np.array([self._kinematics.outer_points(joints) for joints in (start, end)])
+        points = self._kinematics.outer_points(np.array([start, end]))
         before, after = np.abs(points - points.clip(*inner))
         return bool((after <= before).all())
 

@@ -2,13 +2,20 @@
 
 import os
 import socket
+import sys
 from ipaddress import IPv4Address
 from pathlib import Path
 
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.ros.namespace import current_namespace
 from skillweave_core.ros.shared_memory import remove_dead_files
 
 MAX_DOMAIN = 232
+MIDDLEWARE_VARIABLE = "SKILLWEAVE_MIDDLEWARE"
+OPEN_WARNING = (
+    f"{MIDDLEWARE_VARIABLE} is own: whoever this shell's ROS 2 settings let into the domain can "
+    "see the cameras and move the robot."
+)
 USUAL_PORT_OFFSET, DATA_PORTS = 11, 2000
 # These replace the shell's values, since sourcing ROS 2 opens discovery to the subnet. The range
 # LOCALHOST would still listen on every interface; SYSTEM_DEFAULT leaves the profile in charge.
@@ -26,6 +33,14 @@ SOCKETS_ONLY_ENVIRONMENT = LOOPBACK_ENVIRONMENT | {
 }
 
 
+def keeps_own_middleware() -> bool:
+    """Whether the shell's middleware and discovery hold, in place of our loopback profile."""
+    chosen = os.environ.get(MIDDLEWARE_VARIABLE, "").strip().lower() or "loopback"
+    if chosen not in ("loopback", "own"):
+        raise SkillWeaveError(f"{MIDDLEWARE_VARIABLE} is {chosen!r}. Set it to loopback or own.")
+    return chosen == "own"
+
+
 def fresh_port_environment() -> dict[str, str]:
     """What gives this process a data port that no killed one is likely to have had.
 
@@ -38,6 +53,8 @@ def fresh_port_environment() -> dict[str, str]:
 
 def peer_environment(peer: str) -> dict[str, str]:
     """What opens a node to the network on which this other computer is."""
+    if keeps_own_middleware():
+        raise SkillWeaveError(f"A peer needs our middleware settings. Unset {MIDDLEWARE_VARIABLE}.")
     try:
         with socket.socket(type=socket.SOCK_DGRAM) as probe:
             probe.connect((str(IPv4Address(peer)), 1))  # only picks a route, and sends nothing
@@ -61,20 +78,26 @@ def current_domain() -> int:
     return int(domain)
 
 
-def claim_domain() -> socket.socket:
-    """Hold this ROS domain until the returned socket closes, however the process ends.
+def local_address(purpose: str) -> str:
+    """Of a socket on this computer, for the graph in this domain and namespace."""
+    return f"\0skillweave-{purpose}-{current_domain()}{current_namespace()}"
 
-    Two graphs in one domain would command each other's robot.
+
+def claim_namespace() -> socket.socket:
+    """Hold this domain's namespace until the returned socket closes, however the process ends.
+
+    Two graphs in one would command each other's robot.
     """
-    domain = current_domain()
-    claim = socket.socket(socket.AF_UNIX)
+    address, claim = local_address("graph"), socket.socket(socket.AF_UNIX)
     try:
-        claim.bind(f"\0skillweave-domain-{domain}")
+        claim.bind(address)
     except OSError as error:
         claim.close()
         raise SkillWeaveError(
-            f"A SkillWeave graph is already running in ROS domain {domain}. Stop it, or set "
-            "ROS_DOMAIN_ID to another number for this one."
+            f"A SkillWeave graph is already running in ROS domain {current_domain()}, namespace "
+            f"{current_namespace()}. Stop it, or choose another --namespace or ROS_DOMAIN_ID."
         ) from error
     remove_dead_files()
+    if keeps_own_middleware():
+        print(f"Warning: {OPEN_WARNING}", file=sys.stderr)
     return claim

@@ -1,4 +1,4 @@
-"""The names of SkillWeave's own interfaces. A robot's topics are in its robot file."""
+"""The logical names of SkillWeave's own interfaces. A robot's topics are in its robot file."""
 
 EXECUTE_TASK = "/execute_task"
 TAKE_OVER = "/take_over"

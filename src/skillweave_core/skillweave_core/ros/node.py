@@ -31,8 +31,10 @@ from skillweave_core.robot import Robot
 from skillweave_core.ros.discovery import (
     LOOPBACK_ENVIRONMENT,
     fresh_port_environment,
+    keeps_own_middleware,
     peer_environment,
 )
+from skillweave_core.ros.namespace import choose_namespace, current_namespace, relative
 from skillweave_core.ros.sensors import MATCH_EVERY_S, SensorSubscription
 from skillweave_core.settings import load_yaml
 from skillweave_core.task import load_task_file
@@ -49,12 +51,35 @@ def sensor_qos(depth: int) -> QoSProfile:
     return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
-class TaskNode(Node):
-    """A node that is given the parameters `task_file` and `robot_file`."""
+class GraphNode(Node):
+    """It takes every name as relative to its namespace, even one that begins with a slash."""
 
     def __init__(self, name: str) -> None:
         # Parameters are read once, so services to change them would only slow each spin.
-        super().__init__(name, start_parameter_services=False)
+        super().__init__(name, namespace=current_namespace(), start_parameter_services=False)
+        choose_namespace(self.get_namespace())  # a remapping may have changed it
+
+    def create_publisher(self, kind: Any, topic: str, *more: Any, **options: Any) -> Any:
+        return super().create_publisher(kind, relative(topic), *more, **options)
+
+    def create_subscription(self, kind: Any, topic: str, *more: Any, **options: Any) -> Any:
+        return super().create_subscription(kind, relative(topic), *more, **options)
+
+    def create_service(self, kind: Any, name: str, *more: Any, **options: Any) -> Any:
+        return super().create_service(kind, relative(name), *more, **options)
+
+    def create_client(self, kind: Any, name: str, **options: Any) -> Any:
+        return super().create_client(kind, relative(name), **options)
+
+    def get_publishers_info_by_topic(self, topic: str) -> Any:
+        return super().get_publishers_info_by_topic(relative(topic))
+
+
+class TaskNode(GraphNode):
+    """A node that is given the parameters `task_file` and `robot_file`."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
         self._own_executor = SingleThreadedExecutor()
         self._own_executor.add_node(self)
         self._steady_clock, self._clock_watch = (
@@ -120,7 +145,7 @@ class TaskNode(Node):
     def subscribe_to_frames(self, assembler: FrameAssembler, take: Callable[[Frame], None]) -> None:
         def add(topic: str, message: Message) -> None:
             for frame in assembler.add(topic, message, self.now()):
-                take(frame)
+                take(frame.framed(self.robot))
 
         for topic, kind in assembler.topic_types.items():
             self.subscribe_to_sensor(kind, topic, partial(add, topic), depth=10)
@@ -165,10 +190,11 @@ class TaskNode(Node):
 def run_node(
     make_node: Callable[[], TaskNode], environment: dict[str, str] = LOOPBACK_ENVIRONMENT
 ) -> None:
-    """The `main` of a node. It keeps to this computer unless it is given `--peer ADDRESS`."""
+    """The `main` of a node. By default it keeps to this computer."""
     parser = argparse.ArgumentParser(allow_abbrev=False)
     parser.add_argument("--peer", type=peer_environment, default=environment)
-    os.environ.update(parser.parse_known_args()[0].peer | fresh_port_environment())
+    if not keeps_own_middleware():
+        os.environ.update(parser.parse_known_args()[0].peer | fresh_port_environment())
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: _signals.append(number))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)

@@ -16,6 +16,7 @@ from skillweave_core.arrays import Floats
 from skillweave_core.messages import joint_positions, seconds
 from skillweave_core.robot import Hand, JointGroup, Topic
 from skillweave_core.ros.conversions import targets_message
+from skillweave_core.ros.namespace import current_namespace
 from skillweave_core.settings import ANY_CASE, Settings, validate
 from skillweave_core.targets import JointTargets
 from skillweave_hw.drivers import DeviceError, Driver, Reading
@@ -33,7 +34,12 @@ SAME_STAMP_S, LATEST_ECHO_S = 1e-5, 1.0  # an older stamp is of a clock that was
 class ControllerSettings(Settings):
     controller: Topic  # its node's name
     kind: Annotated[Literal["forward", "trajectory"], ANY_CASE]
-    joint_states: Topic = "/joint_states"
+    joint_states: Topic | None = None
+
+    @property
+    def states_topic(self) -> str:
+        """By default the one beside the controller, which in a namespace is that robot's."""
+        return self.joint_states or f"{self.controller.rpartition('/')[0]}/joint_states"
 
 
 class Ros2Control(Driver):
@@ -44,6 +50,7 @@ class Ros2Control(Driver):
         self._group, self._order = group, np.arange(len(group.names))
         self._node = rclpy.create_node(
             "hand_client" if isinstance(group, Hand) else "arm_client",
+            namespace=current_namespace(),
             use_global_arguments=False,
             start_parameter_services=False,
         )
@@ -52,7 +59,7 @@ class Ros2Control(Driver):
         # Its messages are taken in `read`, so that no thread competes with the bridge's cycle.
         best_effort = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
         self._states = self._node.create_subscription(
-            JointState, given.joint_states, id, best_effort
+            JointState, given.states_topic, id, best_effort
         )
         self._latest = Reading(np.array(group.home), stamp=-np.inf)
         self._written: Floats | None = None
@@ -78,7 +85,7 @@ class Ros2Control(Driver):
         self._require_listener()
         if self._latest.stamp == -np.inf:
             raise DeviceError(
-                f"{self._settings.joint_states} has no positions for {names}. Start "
+                f"{self._settings.states_topic} has no positions for {names}. Start "
                 "joint_state_broadcaster."
             )
 

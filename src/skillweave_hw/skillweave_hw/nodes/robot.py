@@ -12,6 +12,7 @@ from trajectory_msgs.msg import JointTrajectory
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.messages import Message, targets_from
 from skillweave_core.ros import names
+from skillweave_core.ros.description import offer_description
 from skillweave_core.ros.node import TaskNode
 from skillweave_hw.commands import Request, obey
 from skillweave_hw.gate import STOP_ON_REQUEST, Command, Gate, State
@@ -38,6 +39,7 @@ class RobotNode(TaskNode, ABC):
             self._command,
             callback_group=ReentrantCallbackGroup(),
         )
+        offer_description(self)
         self.every(STATUS_PERIOD_S, self._publish_status)
         self.every(HEALTH_PERIOD_S, self._publish_health)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from skillweave_policy.cards import Card, PolicyCard
 from skillweave_policy.devices import uses_cuda
+from skillweave_policy.engines.exports import exports_for
 
 # From arrays to arrays, or from tensors to tensors, as a module in `models/programs.py`.
 Engine = Callable[..., Sequence[Any]]
@@ -46,10 +47,7 @@ def _sample(denoise: Engine, noisy: Any, schedule: Any, *given: Any) -> Sequence
     return (chunks,)
 
 
-def prepare_engines(cards: Sequence[Card]) -> None:
+def prepare_engines(folder: Path, card: Card) -> None:
     """Do the slow work of a first use now, before several processes have to wait for it."""
     if not uses_cuda():
-        from skillweave_policy.engines.cpu import exports_for
-
-        for card in cards:
-            exports_for(card)
+        exports_for(folder, card)

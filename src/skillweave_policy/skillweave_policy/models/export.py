@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from onnxscript import opset20
 
 from skillweave_policy.cards import Card
@@ -39,6 +40,7 @@ def export_programs(card: Card, destination: Path) -> None:
                 if weight.uses():
                     graph.inputs.append(weight)
         export.optimize()
+        ClearMetadataAndDocStringPass()(export.model)  # it names the files of this computer
         export.save(destination / f"{index}.onnx")
 
 

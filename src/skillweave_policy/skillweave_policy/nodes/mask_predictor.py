@@ -46,7 +46,8 @@ class MaskPredictorNode(TaskNode):
         self._status = status
 
     def _segment(self, camera: str, image: Message) -> None:
-        masks = self._masks.of_view(self._status.subtask, camera, decode_image(image))
+        view = self.robot.framed(camera, decode_image(image))
+        masks = self._masks.of_view(self._status.subtask, camera, view)
         for name in self.task.masked_objects:
             self._outputs[camera, name].publish(LIVE_MESSAGES.image(image.header, masks[name]))
 

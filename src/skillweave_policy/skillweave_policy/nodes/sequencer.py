@@ -16,6 +16,7 @@ from skillweave_core.frames import Frame, FrameAssembler
 from skillweave_core.messages import Message
 from skillweave_core.ros import names
 from skillweave_core.ros.conversions import targets_message
+from skillweave_core.ros.namespace import relative
 from skillweave_core.ros.node import TaskNode, run_node
 from skillweave_policy.chain import Repertoire
 from skillweave_policy.nodes.conversions import decision_message, plan_from, request_message
@@ -78,7 +79,7 @@ class SequencerNode(TaskNode):
             self._server = ActionServer(
                 self,
                 ExecuteTask,
-                names.EXECUTE_TASK,
+                relative(names.EXECUTE_TASK),
                 self._execute,
                 goal_callback=self._admit,
                 cancel_callback=lambda _: CancelResponse.ACCEPT,

@@ -186,16 +186,17 @@ class DatasetSource:
         }
 
     def _observation(self, frame: Frame, labels: EpisodeMasks | None) -> tuple[Any, ...]:
+        def label(camera: str, name: str) -> Pixels:
+            assert labels is not None
+            return self.robot.framed(camera, labels.at(camera, frame.image_stamps[camera], name))
+
         cameras, canvas = list(self.robot.cameras), self.canvas
         masks = np.empty((len(self.objects), len(cameras), *canvas.shape), np.uint8)
-        for index, name in enumerate(self.objects if labels else []):
-            views = {c: labels.at(c, frame.image_stamps[c], name) for c in cameras if labels}
-            masks[index] = stack_views(views, cameras, canvas)
-        pictures = dict(frame.images)
-        if labels and self.is_inpainted:
-            for camera, stamp in frame.image_stamps.items():
-                person = labels.at(camera, stamp, DEMONSTRATOR)
-                pictures[camera] = inpainted(pictures[camera], person, canvas)
+        for index, name in enumerate(self.objects):
+            masks[index] = stack_views({c: label(c, name) for c in cameras}, cameras, canvas)
+        pictures = frame.framed(self.robot).images
+        for camera in cameras if self.is_inpainted else ():
+            pictures[camera] = inpainted(pictures[camera], label(camera, DEMONSTRATOR), canvas)
         images = stack_views(pictures, cameras, canvas)
         return frame.stamp, images, masks, frame.joints
 
@@ -214,7 +215,8 @@ def canvas_for(episode: Path, robot: Robot, size: int) -> Canvas:
     """The one that holds this episode's pictures, whose longer side is then `size` at most."""
     with open_bag(episode) as bag:
         require_fit(opened := Episode(bag, robot))
-        return Canvas.around((image.shape for image in next(opened.frames()).images.values()), size)
+        images = next(opened.frames()).framed(robot).images
+    return Canvas.around((image.shape for image in images.values()), size)
 
 
 def _what_training_reads(robot: Robot) -> tuple[object, ...]:
@@ -222,7 +224,8 @@ def _what_training_reads(robot: Robot) -> tuple[object, ...]:
     groups = robot.arm, robot.hand
     joints = [[(j.name, j.type, j.axis or group.axis) for j in group.joints] for group in groups]
     tips = [(finger.link, finger.tip) for finger in robot.hand.fingers]
-    return robot.name, robot.rate_hz, robot.cameras, robot.topics, joints, robot.placements, tips
+    cameras = (robot.cameras, robot.framing) if robot.framing else robot.cameras
+    return robot.name, robot.rate_hz, cameras, robot.topics, joints, robot.placements, tips
 
 
 def _whole_layout(index: Path) -> Layout | None:
@@ -247,7 +250,7 @@ def _kinematic_columns(kinematics: Kinematics | None, joints: Floats) -> dict[st
     columns: dict[str, Any] = dict.fromkeys(("jacobian", "fingertips"), np.empty((len(joints), 0)))
     columns["tool"] = [tool_features(kinematics, row) for row in joints]
     if kinematics is not None:
-        points = np.array([kinematics.outer_points(row) for row in joints])
+        points = kinematics.outer_points(joints)
         tips = points[:, 1:] if points.shape[1] > 1 else points
         columns["jacobian"] = [kinematics.jacobian(row) for row in joints]
         columns["fingertips"] = tips.mean(axis=1) - points[:, 0]

@@ -26,6 +26,7 @@ from skillweave_core.task import Subtask, Task
 from skillweave_core.task_data import TaskData
 from skillweave_policy.canvas import Canvas
 from skillweave_policy.cards import Embodiment, MaskPredictorCard, PolicyCard, TimeLeftCard
+from skillweave_policy.engines.exports import carry_exports
 from skillweave_policy.models.mask_unet import MaskNetwork
 from skillweave_policy.preset import Preset
 from skillweave_policy.skills import RECORD_FILE, TIME_LEFT, Provenance, SkillRecord, load_skill
@@ -156,6 +157,7 @@ class TaskTrainer:
                 Assessor(self._robot, card, policy, predictor).assess(data, left_out).save(draft)
                 record = self._record(subtask, wanted, data, predictor)
                 (draft / RECORD_FILE).write_text(record.model_dump_json() + "\n", encoding="utf-8")
+                carry_exports(load_skill(self._robot, subtask, draft))
         distributed.wait_for_all()
 
     def _cards(self, subtask: Subtask, wanted: str) -> tuple[TimeLeftCard, PolicyCard]:

@@ -7,8 +7,9 @@ import { startReview } from "./review.js";
 import { showTrial, startTrial } from "./trial.js";
 
 const about = await ask("/about");
-byId("task").textContent = about.task;
-document.title = `SkillWeave: ${about.task}`;
+const title = about.namespace ? `${about.task} on ${about.namespace}` : about.task;
+byId("task").textContent = title;
+document.title = `SkillWeave: ${title}`;
 byId("live-tab").hidden = byId("robot-buttons").hidden = !about.is_live;
 
 function showTab() {

@@ -15,6 +15,7 @@ from sensor_msgs.msg import JointState
 from skillweave_core.messages import Message, seconds
 from skillweave_core.robot import JointGroup
 from skillweave_core.ros.conversions import message_class
+from skillweave_core.ros.namespace import current_namespace
 from skillweave_hw.drivers import DeviceError, Reading
 from skillweave_hw.drivers.driver import COMMAND_TIMEOUT_S
 from skillweave_hw.drivers.xarm.arm import Xarm
@@ -54,7 +55,9 @@ class Ros2Link:
                 "xarm_msgs is missing. Source your xarm_ros2 workspace, or set `driver: sdk`."
             ) from error
         self._namespace = settings.namespace
-        self._node = rclpy.create_node("xarm_client", use_global_arguments=False)
+        self._node = rclpy.create_node(
+            "xarm_client", namespace=current_namespace(), use_global_arguments=False
+        )
         self._clients = {
             name: self._node.create_client(
                 message_class(f"xarm_msgs/srv/{kind}"), f"{settings.namespace}/{name}"
