@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fake_devices import button_report, cap_report, enumeration, landmarks
+from paths import DATA
 from skillweave.graph.backends import Backend
 from skillweave.graph.description import Devices
-from skillweave.project import find_config
+from skillweave.project import find_config, load_robot
 from skillweave_collect.teleop.hand_tracker import HandTracker
 from skillweave_collect.teleop.operator import Teleoperator
 from skillweave_collect.teleop.retargeting import Retargeter, human_angles
@@ -290,3 +291,10 @@ def test_the_first_key_press_waits_for_no_import(robot, tmp_path, monkeypatch):
     loaded = set(sys.modules)
     assert np.ptp(desk.run(0.2, jog=UP_KEY), axis=0).any()
     assert set(sys.modules) == loaded
+
+
+def test_a_gripper_needs_no_teleoperation_file():
+    robot = load_robot(str(DATA / "six_joints.yaml"))
+    (settings := Devices().settings(Backend(), robot)).require_fit(robot)
+    (joint,), (home,) = robot.hand.joints, robot.hand.home
+    assert abs(settings.fingers.grip[joint.name] - home) >= np.ptp(joint.range) / 2

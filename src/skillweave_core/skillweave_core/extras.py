@@ -9,8 +9,16 @@ from skillweave_core.errors import SkillWeaveError
 
 Extra = Literal["ros", "twin", "train", "label", "export", "teleop"]
 MODULES: dict[Extra, tuple[str, ...]] = {
-    "twin": ("mujoco",),
-    "train": ("torch", "torchvision", "diffusers", "onnxscript", "tensorboardX"),
+    "twin": ("gymnasium", "mujoco", "scipy"),
+    "train": (
+        "torch",
+        "torchvision",
+        "diffusers",
+        "onnxscript",
+        "tensorboardX",
+        "matplotlib",
+        "scipy",
+    ),
     "label": ("torch", "torchvision", "transformers"),
     "export": ("pandas", "pyarrow"),
 }

@@ -1,11 +1,12 @@
 """Forward and inverse kinematics of the robot file's chain."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+import daqp
 import numpy as np
 from numpy.typing import NDArray
+from transforms3d.quaternions import quat2mat
 
 from skillweave_core.arrays import Floats
 from skillweave_core.robot import Mimic, Robot
@@ -38,21 +39,17 @@ def least_motion(
     """Inverse kinematics by damped least squares: the joint step that brings `change` about.
 
     It minimises |jacobian @ step - change|² + IK_DAMPING |step - preferred|², between the lowest
-    and highest steps in `bounds`. The first call with bounds is slow, so make it before any loop.
+    and highest steps in `bounds`.
     """
     if bounds is None:
         gram = jacobian @ jacobian.T + IK_DAMPING * np.eye(len(change))
         rest = np.linalg.solve(gram, change - jacobian @ preferred)
         return np.asarray(preferred + jacobian.T @ rest)
-    from scipy.optimize import lsq_linear  # slow to import, and most nodes never get here
-
-    (lowest, highest), weight = bounds, np.sqrt(IK_DAMPING)
-    step, free = lowest.copy(), lowest < highest  # SciPy takes no locked joint
-    rows = np.vstack([jacobian, weight * np.eye(len(step))])
-    wanted = np.append(change, weight * preferred) - rows[:, ~free] @ step[~free]
-    if free.any():
-        step[free] = lsq_linear(rows[:, free], wanted, (lowest[free], highest[free]), "bvls").x
-    return step
+    gram = jacobian.T @ jacobian + IK_DAMPING * np.eye(len(preferred))
+    slope = -(jacobian.T @ change + IK_DAMPING * preferred)
+    lowest, highest = np.array(bounds, float)
+    step, *_ = daqp.solve(gram, slope, np.empty((0, len(slope))), highest, lowest, primal_tol=1e-10)
+    return np.asarray(np.clip(step, lowest, highest))
 
 
 class Kinematics:
@@ -67,7 +64,7 @@ class Kinematics:
         parents = np.zeros(len(links), int)
         for link, place in enumerate(robot.placements, 1):
             parents[link] = links.index(place.parent)
-            self._terms[0, link, :3] = np.column_stack([_rotation_of(place.quat), place.offset])
+            self._terms[0, link, :3] = np.column_stack([quat2mat(place.quat), place.offset])
         self._gains, self._shifts = np.zeros((len(robot.joints), len(links))), np.zeros(len(links))
         moved, axes = [], []
         for joint, group in robot.moving_joints:
@@ -168,16 +165,8 @@ def _motion_terms(kind: str, axis: Floats) -> Floats:
     return terms
 
 
-# SciPy has the three conversions below, but importing it would delay each node by half a second.
-
-
-def _rotation_of(quat: Sequence[float]) -> Floats:
-    w, *vector = np.divide(quat, np.linalg.norm(quat))
-    cross = np.cross(np.eye(3), vector)
-    return np.asarray(np.eye(3) + 2 * w * cross + 2 * cross @ cross)
-
-
 def _quat_of(rotation: Floats) -> Floats:
+    """Its sign holds steady at a half turn, where a tool that points down is. Libraries' flips."""
     trace, skew = np.trace(rotation), (rotation - rotation.T)[(2, 0, 1), (1, 2, 0)]
     # Four times the quaternion's outer product with itself. Its largest row is the most exact.
     products = np.empty((4, 4))

@@ -176,7 +176,7 @@ class Robot(Settings):
     def _from_a_urdf(cls, content: Any, about: ValidationInfo) -> Any:
         if not (isinstance(content, dict) and "urdf" in content):
             return content
-        from skillweave_core.urdf_reading import with_urdf  # SciPy is slow to import
+        from skillweave_core.urdf_reading import with_urdf  # few robots need it
 
         return with_urdf(
             content, about.context.parent if isinstance(about.context, Path) else Path()

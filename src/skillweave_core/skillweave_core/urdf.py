@@ -1,11 +1,11 @@
 """The robot file as URDF, for viewers. Its links are drawn as rods, and have no mass."""
 
-import warnings
+import math
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+from transforms3d.euler import quat2euler
 
 from skillweave_core.robot import Mimic, Robot
 from skillweave_core.settings import Vector3
@@ -25,7 +25,7 @@ def urdf_of(robot: Robot) -> str:
         element = SubElement(root, "joint", name=f"{place.link}_mount", type="fixed")
         SubElement(element, "parent", link=place.parent)
         SubElement(element, "child", link=place.link)
-        _origin(element, place.offset, Rotation.from_quat(place.quat, scalar_first=True))
+        _origin(element, place.offset, quat2euler(place.quat))
         joint, group = moved_by.get(place.link, (None, robot.hand))
         _rod(links[place.parent], place.offset, ARM_ROD_M if group is robot.arm else HAND_ROD_M)
         if joint is not None:
@@ -46,15 +46,13 @@ def urdf_of(robot: Robot) -> str:
 def _rod(link: Element, end: Vector3, radius: float) -> None:
     if length := float(np.linalg.norm(end)):
         visual = SubElement(link, "visual")
-        _origin(visual, np.divide(end, 2), Rotation.align_vectors(end, (0, 0, 1))[0])
+        x, y, z = end  # a cylinder lies along its own z axis
+        _origin(visual, np.divide(end, 2), (0, math.atan2(math.hypot(x, y), z), math.atan2(y, x)))
         shape = {"radius": str(radius), "length": _numbers([length])}
         SubElement(SubElement(visual, "geometry"), "cylinder", shape)
 
 
-def _origin(parent: Element, offset: Iterable[float], rotation: Rotation) -> None:
-    # In gimbal lock, the angles are one of many that give the same rotation.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        angles = rotation.as_euler("xyz")
+def _origin(parent: Element, offset: Iterable[float], angles: Iterable[float]) -> None:
     SubElement(parent, "origin", xyz=_numbers(offset), rpy=_numbers(angles))
 
 

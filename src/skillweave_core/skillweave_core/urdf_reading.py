@@ -9,7 +9,8 @@ from typing import Any
 from xml.etree.ElementTree import Element, ParseError, parse
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+from transforms3d.euler import euler2mat
+from transforms3d.quaternions import mat2quat
 
 from skillweave_core.arrays import Floats
 
@@ -45,9 +46,7 @@ class _Joint:
     def origin(self) -> Floats:
         """The child's frame in the parent's, (4, 4)."""
         pose = np.eye(4)
-        pose[:3, :3] = Rotation.from_euler(
-            "xyz", self.numbers("origin", "rpy", "0 0 0")
-        ).as_matrix()
+        pose[:3, :3] = euler2mat(*self.numbers("origin", "rpy", "0 0 0"))
         pose[:3, 3] = self.numbers("origin", "xyz", "0 0 0")
         return pose
 
@@ -89,9 +88,9 @@ class _Tree:
             pose, upper = joint.origin @ pose, joint.text("parent", "link")
             if upper in self.kept:
                 self.kept.add(link)
-                x, y, z, w = Rotation.from_matrix(pose[:3, :3]).as_quat().round(12).tolist()
+                quat = mat2quat(pose[:3, :3]).round(12).tolist()
                 offset = pose[:3, 3].round(12).tolist()
-                return {"link": link, "parent": upper, "offset": offset, "quat": [w, x, y, z]}
+                return {"link": link, "parent": upper, "offset": offset, "quat": quat}
         raise ValueError(f"a joint that is not listed moves {link}; list each after its parent's")
 
     def described(self, given: Any, max_speed: Any) -> dict[str, Any]:

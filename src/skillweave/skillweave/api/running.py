@@ -1,9 +1,7 @@
 """A task's environment, and the agent that acts in it."""
 
 from pathlib import Path
-from typing import Any
-
-import gymnasium
+from typing import TYPE_CHECKING, Any
 
 from skillweave.project import Project
 from skillweave_core.errors import SkillWeaveError
@@ -12,12 +10,15 @@ from skillweave_policy.agent import Agent
 from skillweave_policy.devices import choose_device
 from skillweave_policy.skills import load_skills
 
+if TYPE_CHECKING:
+    import gymnasium
+
 STEERING = ("on", "paper", "off")
 
 
 def make_env(
     task: Project, *, speed: float = 1.0, changed_room: bool = False, shaken: bool = False
-) -> gymnasium.Env[Any, Any]:
+) -> "gymnasium.Env[Any, Any]":
     """The task's scene in the twin, or the environment that its file names.
 
     A step is one tick, and its action one joint target. In the twin, `speed` is the share of the

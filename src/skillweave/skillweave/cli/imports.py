@@ -11,6 +11,7 @@ import typer
 from skillweave import DEFAULT_DATA
 from skillweave.cli.options import Data, TaskName, group, open_project
 from skillweave_collect.lerobot.units import Unit
+from skillweave_core.extras import require_extras
 
 app = group("Bring in data sets and masks from other tools.")
 
@@ -86,6 +87,7 @@ def masks(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Give episodes the masks in a folder of PNG files, one for each frame."""
+    require_extras("Reading masks", "train")
     from skillweave_collect.labelling.png_masks import import_png_masks
 
     project = open_project(task, data)

@@ -1,9 +1,11 @@
 """What came of rollouts, in the graph or out of it."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -57,10 +59,10 @@ def verdict(achieved: bool, judged: bool) -> str:
 
 def interval(successes: Sequence[bool]) -> list[float]:
     """The 95 % Wilson interval of a success rate."""
-    from scipy.stats import binomtest  # half a second, which the graph's start need not wait for
-
-    bounds = binomtest(sum(successes), len(successes)).proportion_ci(method="wilson")
-    return [round(float(bound), 3) for bound in bounds]
+    count, rate = len(successes), sum(successes) / len(successes)
+    pull = NormalDist().inv_cdf(0.975) ** 2 / count
+    margin = math.sqrt(pull * (rate * (1 - rate) + pull / 4))
+    return [round(abs(rate + pull / 2 + side * margin) / (1 + pull), 3) for side in (-1, 1)]
 
 
 def commonest_first(causes: Iterable[str]) -> dict[str, int]:

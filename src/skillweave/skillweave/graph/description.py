@@ -15,6 +15,7 @@ from skillweave_collect.teleop.settings import Teleop
 from skillweave_core.bags import open_bag
 from skillweave_core.episode import Episode
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.robot import Robot
 from skillweave_core.ros.discovery import peer_environment
 from skillweave_core.ros.namespace import current_namespace
 from skillweave_core.settings import load_yaml, validate
@@ -53,7 +54,7 @@ class Devices:
         """Naming a device asks for a takeover too."""
         return self if is_asked or self != Devices() else None
 
-    def settings(self, backend: Backend) -> Teleop:
+    def settings(self, backend: Backend, robot: Robot | None = None) -> Teleop:
         path = find_config("teleop", self.teleop_file or "default")
         content = load_yaml(path, Teleop).model_dump(mode="json")
         wrist, fingers = content["wrist"], content["fingers"]
@@ -63,6 +64,11 @@ class Devices:
             wrist["heading"] = 0.0 if backend.name == "real" else math.pi
         fingers["camera"] = self.hand_camera or fingers["camera"]
         fingers["model"] = self.hand_model or fingers["model"]
+        if self.teleop_file is None and robot and len(robot.hand.joints) == 1:
+            # A gripper goes from its home to the other end of its range.
+            (joint,), (home,) = robot.hand.joints, robot.hand.home
+            far_end = max(joint.range, key=lambda end: abs(end - home))
+            fingers |= {"joints": {}, "grip": {joint.name: far_end}}
         return validate(content, Teleop, source=f"{path} or on the command line")
 
 
@@ -105,7 +111,7 @@ def execution_graph(
         nodes.append(_policy_node(project, policies, "mask_predictor", "mask_predictor"))
     if peer is None:
         nodes += serving_graph(project, policies, None)
-    teleop = takeover.settings(backend) if takeover else None
+    teleop = takeover.settings(backend, project.robot) if takeover else None
     if teleop is not None:
         project.require_episodes_from(twin=backend.name != "real")
         nodes += _teleoperation(project, teleop, leads_twin=False, takes_over=True)
@@ -143,7 +149,7 @@ def collection_graph(
     project.require_episodes_from(twin=backend.name != "real")
     # A later sitting takes up the first one that is still short.
     fitting.sort(key=lambda name: len(project.folder.episodes(name)) >= demonstrations)
-    teleop = devices.settings(backend)
+    teleop = devices.settings(backend, project.robot)
 
     nodes = backend.nodes(project, seed=0)
     if backend.name != "real":

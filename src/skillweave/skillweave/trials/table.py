@@ -3,11 +3,10 @@
 import csv
 import io
 import json
+import math
 from collections.abc import Callable
 from itertools import combinations
 from typing import Any
-
-from scipy.stats import binomtest
 
 from skillweave.evaluation.results import interval
 from skillweave.report.columns import aligned
@@ -61,7 +60,8 @@ def _paired(first: dict[int, bool], second: dict[int, bool]) -> Table:
     shared = first.keys() & second.keys()
     wins = sum(first[placement] > second[placement] for placement in shared)
     losses = sum(first[placement] < second[placement] for placement in shared)
-    p = float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
+    as_uneven = sum(math.comb(wins + losses, fewer) for fewer in range(min(wins, losses) + 1))
+    p = min(1.0, 2 * as_uneven / 2 ** (wins + losses))
     return {"placements": len(shared), "only_first": wins, "only_second": losses, "p": p}
 
 

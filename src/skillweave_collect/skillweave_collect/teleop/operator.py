@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+from transforms3d.euler import euler2mat
 
 from skillweave_collect.teleop.retargeting import Retargeter
 from skillweave_collect.teleop.settings import AXES, Teleop
@@ -42,10 +42,8 @@ class Teleoperator:
         self._wrist = settings.wrist
         self._tracks_hand = settings.fingers.camera is not None
         self._mover = WristMover(robot.model_copy(update={"rate_hz": 1 / TICK_S}))
-        # A dry run loads the solver, which would hold up the first key press for 0.4 s.
-        self._mover.moved(robot.home, np.full(6, 1e-3), speed_scale=1)
         self._radian = robot.tolerances(arm=1, hand=1)  # or its like for a prismatic joint
-        self._heading = Rotation.from_euler("z", settings.wrist.heading or 0).as_matrix()
+        self._heading = euler2mat(0, 0, settings.wrist.heading or 0)
         self._open = np.array(robot.hand.home)
         self._closed = np.array(
             [

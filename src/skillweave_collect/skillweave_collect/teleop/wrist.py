@@ -30,7 +30,6 @@ class WristMover:
         margins = np.outer((1, -1), robot.tolerances(arm=RANGE_MARGIN, hand=0))
         self._ranges = (robot.ranges + margins)[:, self._arm]
         self._max_step = SPEED_SHARE * robot.period * robot.max_speeds[self._arm]
-        self.moved(robot.home, np.full(6, 1e-3), 1.0)  # the first call takes many ticks
 
     def moved(self, joints: Floats, motion: Floats, speed_scale: float) -> Floats:
         """`joints` a tick later. `motion` (6,) is a shift and a turn in the base frame."""

@@ -11,6 +11,7 @@ import numpy as np
 from skillweave_core.arrays import Floats
 from skillweave_core.episode import CORRECTION
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.extras import require_extras
 from skillweave_core.robot import Robot
 from skillweave_core.task import Subtask
 from skillweave_core.task_data import TaskData
@@ -99,6 +100,7 @@ def check_handoffs(
 
 
 def _draw(handoffs: list[Gap], robot: Robot, path: Path) -> None:
+    require_extras("A plot", "train")
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(12, 3.4 * len(handoffs)), layout="constrained")
