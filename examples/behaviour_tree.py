@@ -63,7 +63,7 @@ def tree(client):
 def main():
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)  # so that Ctrl-C can still cancel
     node = rclpy.create_node("behaviour_tree")
-    client = ActionClient(node, ExecuteTask, "/execute_task")
+    client = ActionClient(node, ExecuteTask, "execute_task")
     if not client.wait_for_server(timeout_sec=60):
         sys.exit("No graph answers. Start one: skillweave run nut --bundled --episodes 0")
     root = tree(client)

@@ -26,7 +26,9 @@ def _within_the_picture(crop: Crop) -> Crop:
 class Framing(Settings):
     """The crop comes first, and then the turn, which is clockwise."""
 
+    # Left, top, right and bottom, as shares of the picture.
     crop: Annotated[Crop, AfterValidator(_within_the_picture)] = (0, 0, 1, 1)
+    # Clockwise.
     rotate_deg: Literal[-90, 0, 90, 180, 270] = 0
 
     def of(self, picture: Pixels) -> Pixels:

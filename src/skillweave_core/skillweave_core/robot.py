@@ -63,24 +63,38 @@ VIDEO_RATE_HZ = 30.0
 class Placement(Settings):
     """Where a link sits in its parent's frame."""
 
+    # The link's name.
     link: PartName
+    # An earlier link, which carries it.
     parent: PartName
+    # Its position in the parent's frame.
     offset: Vector3
+    # Its rotation in the parent's frame: w, x, y, z.
     quat: Quaternion
 
 
 class Joint(Settings):
     """The axis and the limits default to those of its group. The rest is for kinematics."""
 
+    # As in the driver's `JointState` messages.
     name: PartName
+    # Lowest and highest. For an endless joint, `[-1000, 1000]`.
     range: Annotated[tuple[float, float], AfterValidator(_lowest_first)]
+    # Whether it turns or slides.
     type: Annotated[Literal["revolute", "prismatic"], ANY_CASE] = "revolute"
+    # In place of the group's.
     max_speed: PositiveFloat | None = None
+    # In place of the group's.
     max_acceleration: PositiveFloat | None = None
+    # In place of the group's.
     axis: Axis | None = None
+    # The link that it moves. Kinematics need this and the next three.
     link: PartName | None = None
+    # An earlier link, which carries that one.
     parent: PartName | None = None
+    # The link's position in the parent's frame.
     offset: Vector3 | None = None
+    # The link's rotation in the parent's frame: w, x, y, z.
     quat: Quaternion | None = None
 
     @property
@@ -91,10 +105,15 @@ class Joint(Settings):
 
 
 class JointGroup(Settings):
+    # What the limiter allows each joint. Choose what is safe, not what the motors can do.
     max_speed: PositiveFloat
+    # What the limiter allows each joint.
     max_acceleration: PositiveFloat
+    # About or along which each joint moves, in its link's frame.
     axis: Axis | None = None
+    # One position for each joint, within its range.
     home: tuple[float, ...]
+    # In the order of a joint vector.
     joints: tuple[Joint, ...] = Field(max_length=64)
 
     @model_validator(mode="after")
@@ -114,21 +133,31 @@ class JointGroup(Settings):
 class Mimic(Joint):
     """A joint that another drives. It counts for kinematics only, and is in no joint vector."""
 
+    # The hand's joint that drives it.
     follows: PartName
+    # Its position is this times that joint's, plus `shift`.
     multiplier: float = 1.0
+    # Its position when that joint is at zero.
     shift: float = 0.0
 
 
 class Finger(Settings):
+    # Your own name for it.
     name: Name
+    # Its last link.
     link: str
+    # The tip's position in that link.
     tip: Vector3
+    # The joints that close it, and how far each goal goes on after a guiding hand's closing push.
     squeeze: dict[str, PositiveFloat]
 
 
 class Hand(JointGroup):
+    # The palm, whose parent is the flange. Kinematics need it.
     mount: Placement | None = None
+    # Their tips are kept in the workspace.
     fingers: tuple[Finger, ...] = ()
+    # Joints without a motor. They are in no joint vector.
     mimics: tuple[Mimic, ...] = Field(default=(), max_length=64)
 
 
@@ -136,14 +165,20 @@ NO_HAND = Hand(max_speed=1, max_acceleration=1, home=(), joints=())
 
 
 class Topics(Settings):
+    # Measured positions.
     joint_states: Topic = "/joint_states"
+    # Commanded positions, after the limiter.
     joint_commands: Topic = "/joint_commands"
+    # What policies and teleoperation ask for.
     joint_targets: Topic = "/joint_targets"
+    # The flange's pose, if there are kinematics.
     tool_pose: Topic = "/tool_pose"
 
 
 class Box(Settings):
+    # The corner with the least x, y and z.
     lower: Vector3
+    # The opposite corner.
     upper: Vector3
 
     @model_validator(mode="after")
@@ -156,17 +191,28 @@ class Box(Settings):
 class Robot(Settings):
     """Without a `base_link` it has no kinematics. Without a `hand`, that group has no joints."""
 
+    # A skill runs only on a robot of the name that it was trained with.
     name: Name
+    # Ticks a second: how often the robot gets a new target.
     rate_hz: float = Field(ge=1, le=1000)
+    # The fixed link, which may be `world`. Giving it turns kinematics on.
     base_link: str = ""
+    # Topics by name. The first one's pictures time the frames. A topic that ends in `/compressed`
+    # carries JPEG or PNG.
     cameras: dict[Name, Topic] = Field(min_length=1, max_length=8)
-    # Those that move with the tool. By default, those with "wrist" in their names.
+    # The cameras that move with the tool. By default, those with "wrist" in their names.
     wrist_cameras: Annotated[tuple[Name, ...], ONE_OR_MORE] | None = None
-    framing: dict[Name, Framing] = Field(default_factory=dict)  # by camera
+    # By camera, the part of its picture that skills see.
+    framing: dict[Name, Framing] = Field(default_factory=dict)
+    # The names of the joints' topics.
     topics: Topics = Topics()
+    # The box, in the base frame, in which the flange and the fingertips stay. Kinematics need it.
     workspace: Box | None = None
+    # Of the flange.
     max_tool_speed: PositiveFloat = 0.8
+    # A group of at least one joint.
     arm: JointGroup
+    # An optional second group. Its joints may stay short of their commands, as when they grip.
     hand: Hand = NO_HAND
     # Where the tool is, if not at the origin of the arm's last link.
     flange: Placement | None = None

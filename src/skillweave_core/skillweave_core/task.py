@@ -40,48 +40,69 @@ DEMONSTRATOR = "demonstrator"  # labelled like an object, where a sub-task inpai
 class Steering(Settings):
     """How a sub-task's ending is steered towards the start states of the next."""
 
+    # Whether this sub-task's ending is steered.
     enabled: bool = True
-    # `paper` hands over on the score alone, whether or not the policy has finished.
+    # `finish`; `paper`, which hands over on the score alone; or a class of your own.
     rule: Annotated[Plugin, shipped_or_own(("finish", "paper"))] = Plugin(use="finish")
     # Whether the score also counts where the cameras see the objects.
     objects: bool = True
+    # The estimated time left at which the terminal phase begins.
     terminal_s: float = Field(default=0.9, ge=0.3, le=1.2)
+    # How many chunks are drawn to choose from: the paper's L.
     candidates: int = Field(default=16, ge=1, le=MAX_CANDIDATES)
+    # How many of the nearest start states make the score: the paper's K.
     neighbours: int = Field(default=5, ge=1, le=100)
+    # A fixed score that is good enough, in place of the quantile's.
     threshold: PositiveFloat | None = None
+    # Of the start states' own scores. It sets the threshold.
     quantile: float = Field(default=0.9, gt=0, le=1)
+    # How long steering may delay the end.
     horizon_s: float = Field(default=2.5, gt=0, le=60)
 
 
 class Recovery(Settings):
     """When a sub-task counts as gone wrong, and how often it is then tried again."""
 
+    # Whether the monitors look for trouble.
     enabled: bool = True
+    # How long the robot may stand still.
     stall_s: float = Field(default=3, ge=0.5, le=600)
+    # How long an object may be out of sight.
     lost_s: float = Field(default=3, ge=0.5, le=600)
-    far: float = Field(default=4, ge=1)  # times the steering threshold
-    max_lag: PositiveFloat = 0.15  # rad, by which an arm joint may trail its target
+    # A start or a hand-off is bad beyond this many times the steering threshold.
+    far: float = Field(default=4, ge=1)
+    # By how much an arm joint may trail its target.
+    max_lag: PositiveFloat = 0.15
+    # How often trouble leads to another try.
     retries: int = Field(default=0, ge=0, le=10)
+    # How much of its motion the robot first retraces for one.
     rewind_s: float = Field(default=3, ge=0, le=30)
 
 
 class Subtask(Settings):
+    # Also the name of its folders.
     name: Name
+    # How it is demonstrated. One with `skill` or `move_to` needs none.
     modality: Modality
+    # What the masks cover: one object, or a list. `vision: raw` needs none.
     objects: Annotated[tuple[Name, ...], ONE_OR_MORE] = Field(
         default=(), max_length=MAX_OBJECTS, validation_alias=AliasChoices("object", "objects")
     )
     # What SAM 3 looks for, by object if there are several. Without it, the object's name.
     prompt: Words | dict[Name, Words] | None = None
+    # What its policy is shown.
     vision: Vision = "mask"
+    # `diffusion`, `openpi`, or a class of your own.
     policy: Annotated[Plugin, shipped_or_own(("diffusion", "openpi"))] = Plugin(use="diffusion")
+    # Your own, which are asked before ours.
     monitors: Annotated[tuple[OwnPlugin, ...], ONE_OR_MORE] = Field((), max_length=MAX_MONITORS)
+    # It lasts longer on a robot that is slowed.
     time_limit_s: float = Field(default=30, gt=0, le=600)
     steering: Steering = Steering()
     recovery: Recovery = Recovery()
     # In place of teaching it: an earlier sub-task's name, or the path of a skill's folder.
     skill: Annotated[str, Field(min_length=1)] | None = None
-    # Or a pose: the arm's home, or positions by joint.
+    # In place of teaching it, a pose: `home` for the arm, or positions by joint.
     move_to: Annotated[Literal["home"], ANY_CASE] | dict[str, StrictFloat] | None = None
 
     @model_validator(mode="before")
@@ -165,13 +186,17 @@ class Subtask(Settings):
 
 
 class Task(Settings):
+    # Also the name of its data folder.
     name: Name
+    # A shipped robot, or a robot file's path relative to the task file.
     robot: str
     # How it is trained: a shipped preset, or a file's path relative to the task file.
     preset: str = "cpu"
-    # A scene of the twin, by its name or as `module:Class`; or else a Gymnasium environment.
+    # Its scene in the twin: a shipped task's name, or `module:Class`.
     scene: str | None = None
+    # In place of a scene, the class of a Gymnasium environment.
     environment: OwnPlugin | None = None
+    # In the order in which they run.
     subtasks: tuple[Subtask, ...] = Field(min_length=1, max_length=32)
 
     @field_validator("subtasks", mode="before")

@@ -32,11 +32,16 @@ class TopicMap(Settings):
 
     model_config = ConfigDict(coerce_numbers_to_str=True)  # the LEAP Hand's URDF numbers its joints
 
+    # By the robot file's camera, its topic in the bags.
     cameras: dict[Name, Topic] = Field(default_factory=dict)
+    # One or more topics with the measured joints.
     joint_states: Topics = ()
+    # One or more topics with the commands, or `measured` for bags that have none.
     joint_commands: Annotated[tuple[TopicOrMeasured, ...], ONE_OR_MORE] = ()
+    # By the robot file's joint, its name in the bags.
     joints: dict[str, str] = Field(default_factory=dict)
-    hand_zero: float = 0.0  # what the bags give for a finger joint at zero, in radians
+    # What the bags give for a finger joint at zero.
+    hand_zero: float = 0.0
     # For a topic whose positions have no names: the robot file's name for each, in order.
     joint_order: dict[Topic, Annotated[tuple[str, ...], ONE_OR_MORE]] = Field(default_factory=dict)
 

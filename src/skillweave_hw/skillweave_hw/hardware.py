@@ -32,14 +32,20 @@ class DeviceError(SkillWeaveError):
 
 
 class XarmSettings(Settings):
+    # `sdk` or `xarm_ros2`. Any other has the table for both `arm` and `hand`.
     driver: Annotated[str, shipped_or_own(ARMS)] = "sdk"
-    # The SDK would take anything else for the name of a serial port.
+    # The control box's IPv4 address, and never a name: the SDK would take that for a serial port.
     address: IPv4Address | None = None
+    # The control box's command port.
     port: int = Field(default=502, ge=1, le=65535)
+    # Where xarm_ros2 offers its topics and services.
     namespace: str = "/xarm"
+    # What the flange carries.
     payload_kg: float = Field(ge=0)
+    # Its centre of mass, in the flange's frame.
     payload_centre: Vector3
-    collision_sensitivity: int = Field(default=3, ge=0, le=5)  # the vendor's default; 0 is off
+    # From 1, the least, to 5. 0 switches the arm's collision detection off.
+    collision_sensitivity: int = Field(default=3, ge=0, le=5)
 
     @field_validator("payload_kg")
     @classmethod
@@ -61,12 +67,15 @@ class XarmSettings(Settings):
 
 
 class LeapSettings(Settings):
+    # Any other has the table for both `arm` and `hand`.
     driver: Annotated[str, shipped_or_own(HANDS)] = "dynamixel"
+    # The serial port.
     port: str | None = None
+    # The motor of each joint, in the robot file's order.
     motor_ids: tuple[Annotated[int, Field(ge=0, le=252)], ...]
-    # By joint, in radians, where a joint can be further than the robot file would send it.
+    # By joint, between which angles a limp finger may rest. By default, the joint's range.
     travel: dict[str, tuple[float, float]] = Field(default_factory=dict)
-    # Without it, each motor gets the most that is advised for its model.
+    # A lower cap on each motor's current. By default, the most that is advised for its model.
     current_ma: int | None = Field(default=None, gt=0)
 
     @field_validator("travel")
@@ -85,6 +94,7 @@ class LeapSettings(Settings):
 
 
 class OwnDriver(Settings):
+    # `ros2_control`, or a class of your own, with its `settings`.
     driver: Annotated[Plugin, shipped_or_own(GENERAL)]
     # A file in whose folder the module is also looked for. Loading a hardware file fills it in.
     beside: Path | None = None
@@ -126,12 +136,18 @@ def _shipped_or_own_section(shipped: type[Settings]) -> BeforeValidator:
 class CameraSettings(Settings):
     """A control that is left out stays as the camera has it, which is usually automatic."""
 
+    # A V4L2 path, or a video file.
     device: str
+    # In pixels. By default 640, or a video file's own.
     width: int | None = Field(default=None, ge=32, le=4096)
+    # In pixels. By default 480, or a video file's own.
     height: int | None = Field(default=None, ge=32, le=4096)
+    # A fixed exposure.
     exposure_ms: float | None = Field(default=None, ge=0.1, le=1000)
+    # A fixed colour temperature.
     white_balance_k: int | None = Field(default=None, ge=1000, le=20_000)
-    focus: int | None = Field(default=None, ge=0, le=65_535)  # in the camera's own steps
+    # A fixed focus, in the camera's own steps.
+    focus: int | None = Field(default=None, ge=0, le=65_535)
 
     @property
     def path(self) -> str:
@@ -148,10 +164,16 @@ class CameraSettings(Settings):
 
 
 class Hardware(Settings):
+    # The share of the robot file's speed limits that is allowed, at most 1.
     speed_scale: float = Field(default=0.25, gt=0)
+    # How the arm is reached.
     arm: Annotated[XarmSettings | OwnDriver, _shipped_or_own_section(XarmSettings)]
+    # How the hand is reached, if there is one.
     hand: Annotated[LeapSettings | OwnDriver, _shipped_or_own_section(LeapSettings)] | None = None
+    # By name, those without a driver of their own. A control that is left out stays as the camera
+    # has it.
     cameras: dict[Name, CameraSettings] = Field(default_factory=dict)
+    # By name, a position for each joint, for `skillweave robot move NAME`.
     poses: dict[Name, tuple[float, ...]] = Field(default_factory=dict)
 
     @field_validator("speed_scale")

@@ -15,8 +15,8 @@ from skillweave_msgs.srv import JudgeSubtask
 
 from skillweave.evaluation.results import Rollout, verdict
 from skillweave.graph.description import READY
-from skillweave.graph.goal_recorder import RecordingNode
 from skillweave.graph.preparation import SETTLE_S, Preparation
+from skillweave.graph.recording_node import RecordingNode
 from skillweave.graph.run_log import RunLog
 from skillweave.report.recorded import ACHIEVED, RecordedRollout
 from skillweave.report.verdict import rollout_verdict

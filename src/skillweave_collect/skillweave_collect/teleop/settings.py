@@ -72,14 +72,24 @@ def _video_device(value: object) -> object:
 
 
 class WristSettings(Settings):
+    # By default the keyboard in the twin, and a SpaceMouse on a robot.
     device: Annotated[Literal["keyboard", "spacemouse", "joy"] | None, ANY_CASE] = None
+    # For x, y, z, roll, pitch, yaw and grip, its place among the axes of `sensor_msgs/Joy`.
     spacemouse_axes: dict[Axis, NonNegativeInt]
+    # The same, for any other device.
     joy_axes: dict[Axis, NonNegativeInt]
+    # The axes that are reversed.
     inverted: Annotated[tuple[Axis, ...], ONE_OR_MORE] = ()
+    # The share of a full deflection that does nothing.
     dead_zone: float = Field(ge=0, lt=1)
+    # The place of the button that engages the device.
     clutch_button: NonNegativeInt
+    # At full deflection.
     speed: float = Field(gt=0, le=0.5)
+    # At full deflection.
     turn_speed: float = Field(gt=0, le=2)
+    # The way you face, from the robot's x axis. By default 0 on a robot, and a half turn in the
+    # twin.
     heading: float | None = Field(default=None, ge=-6.3, le=6.3)  # so that degrees are refused
 
     @property
@@ -90,26 +100,39 @@ class WristSettings(Settings):
 class JointMapping(Settings):
     """With `fist`, calibration sets the gain."""
 
+    # The angle of your own hand.
     follows: HumanAngle
+    # The joint's angle when your hand is flat.
     flat: float
+    # Its angle when you make a fist.
     fist: float | None = None
+    # Without `fist`, it moves by this times your own angle.
     gain: float = 1.0
 
 
 class FingerSettings(Settings):
+    # One that sees your hand, not mirrored.
     camera: Annotated[str | None, BeforeValidator(_video_device)] = None
+    # MediaPipe's `hand_landmarker.task`. By default it is looked for in `~/.cache/skillweave`.
     model: str | None = None
+    # Which of your hands is tracked.
     operator_hand: Annotated[Literal["left", "right"], ANY_CASE] = "right"
+    # By joint, how it follows your hand. One that is left out stays at home.
     joints: dict[str, JointMapping]
+    # By joint, the pinch to which the grip axis moves the fingers from home.
     grip: dict[str, float]
 
 
 class Teleop(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True)  # a pedal may send a digit
 
+    # What drives the arm.
     wrist: WristSettings
+    # What drives the hand.
     fingers: FingerSettings
+    # By command, one or more keys of the console and the terminal.
     keys: dict[Command, Keys]
+    # By axis, the console's keys for less and for more.
     jog_keys: dict[Axis, tuple[Key, Key]]
 
     @model_validator(mode="after")
