@@ -18,7 +18,7 @@ from skillweave_policy.training.dataset import DatasetSource, canvas_for
 
 def test_the_crop_comes_before_a_clockwise_turn():
     picture = np.arange(8, dtype=np.uint8).reshape(2, 4)
-    assert Framing(crop=(0.5, 0, 1, 1), rotate_deg=90).of(picture).tolist() == [[6, 2], [7, 3]]
+    assert Framing(crop=(0.5, 0, 1, 1), rotate_deg="90").of(picture).tolist() == [[6, 2], [7, 3]]
 
 
 @given(st.integers(1, 40), st.floats(0, 0.95), st.sampled_from([-90, 0, 90, 180, 270]))

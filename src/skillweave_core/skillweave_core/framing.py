@@ -3,13 +3,14 @@
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator, TypeAdapter
 
 from skillweave_core.arrays import Pixels
 from skillweave_core.settings import Settings
 
 Crop = tuple[float, float, float, float]
 LEAST_SHARE = 0.05
+AS_NUMBER = BeforeValidator(TypeAdapter(int).validate_python)  # a Literal would not take "90"
 
 
 def _within_the_picture(crop: Crop) -> Crop:
@@ -29,7 +30,7 @@ class Framing(Settings):
     # Left, top, right and bottom, as shares of the picture.
     crop: Annotated[Crop, AfterValidator(_within_the_picture)] = (0, 0, 1, 1)
     # Clockwise.
-    rotate_deg: Literal[-90, 0, 90, 180, 270] = 0
+    rotate_deg: Annotated[Literal[-90, 0, 90, 180, 270], AS_NUMBER] = 0
 
     def of(self, picture: Pixels) -> Pixels:
         """An image or a mask, of any size."""
