@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+from rig import eventually
+
 NEAR, FAR = "192.0.2.1", "192.0.2.2"
 # It has none of our settings, and is even told where to look. It sends a goal if it can.
 STOCK_NODE = f"""
@@ -47,4 +49,8 @@ def far_computer(stack):
         ip(f"link set {name} addrgenmode none", within)  # or IPv6 would send packets of its own
         ip(f"link set {name} up", within)
     ip("link set lo up", far)
+    # The kernel takes up to a second to call a link running. A node that starts sooner ignores it.
+    for name, within in (("near", ()), ("far", far)):
+        show = [*within, "ip", "link", "show", name]
+        eventually(lambda show=show: b"state UP" in subprocess.check_output(show))
     return far
