@@ -8,6 +8,8 @@ import pytest
 from skillweave.graph.backends import Backend
 from skillweave.graph.node_spec import Role
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.ros.discovery import current_domain
+from skillweave_hw.device import claimed_device
 from skillweave_hw.hardware import Hardware
 
 # As the first release shipped it, filled in.
@@ -117,3 +119,18 @@ def test_a_rehearsal_reaches_only_the_emulators_whatever_the_drivers(lab, projec
     assert emulators == ["xarm_emulator", "hand_emulator"]
     with pytest.raises(SkillWeaveError, match="--arm-address is for the shipped drivers"):
         Backend("real", lab(whole=own), arm_address="127.0.0.9").hardware()
+
+
+def test_an_arm_is_claimed_by_its_address_until_it_is_closed(robot):
+    first, same, other = (
+        Backend("real", None, f"127.0.{current_domain()}.{last}", port).hardware()
+        for last, port in ((201, "/a"), (201, "/b"), (202, "/a"))
+    )
+    with (
+        claimed_device("arm", robot, first),
+        claimed_device("arm", robot, other),
+        pytest.raises(SkillWeaveError, match=r"using the arm at 127\.0\.\d+\.201"),
+    ):
+        claimed_device("arm", robot, same).__enter__()
+    with claimed_device("arm", robot, same) as arm:
+        assert arm.name == "arm"

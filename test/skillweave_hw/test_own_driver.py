@@ -67,6 +67,10 @@ def test_a_hardware_file_alone_puts_it_on_the_graph(skillweave, gantry, tmp_path
         skillweave("robot", "move", "near")
         client.until(lambda: np.allclose(states[-1].position, [0.11, -0.195]))
 
+        again = tmp_path / "task.yaml", "--hardware", lab / "lab.yaml", "--namespace", "second"
+        second = skillweave("robot", "up", *again, "--backend", "real", succeeds=False)
+        assert "Another SkillWeave process is using the arm" in second.stderr
+
 
 def test_it_is_written_only_between_an_enable_and_a_reset(bridge):
     driver = bridge.arm.driver

@@ -22,7 +22,7 @@ from skillweave_core.ros.discovery import (
 )
 from skillweave_core.streams import SLOW_SHARE
 from skillweave_hw.camera import Camera
-from skillweave_hw.device import device_names, make_device
+from skillweave_hw.device import claimed_device, device_names
 from skillweave_hw.hardware import Hardware, LeapSettings
 from skillweave_policy.devices import examine_device
 
@@ -132,7 +132,7 @@ def _twin(project: Project) -> str:
 
 
 def _device(name: str, robot: Robot, hardware: Hardware) -> str:
-    with closing(make_device(name, robot, hardware)) as device:
+    with claimed_device(name, robot, hardware) as device:
         device.connect()
         findings, stamps = device.examine(), []
         for _ in range(SAMPLES):

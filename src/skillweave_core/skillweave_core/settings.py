@@ -24,7 +24,8 @@ MAX_FILE_BYTES = 256_000
 MAX_NESTING = 20
 
 # Names become folders, topics and node names, so they keep to what all three accept.
-Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z](_?[A-Za-z0-9])*$", max_length=60)]
+NAME_PATTERN = r"^[A-Za-z](_?[A-Za-z0-9])*$"
+Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN, max_length=60)]
 Vector3 = tuple[float, float, float]
 # For keywords, which mean the same in any letter case.
 ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)

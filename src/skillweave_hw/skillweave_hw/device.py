@@ -4,7 +4,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from enum import Enum, auto
 from functools import partial
 from typing import Any
@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 
 from skillweave_core.arrays import Floats
+from skillweave_core.claims import claim
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.files import fingerprint
 from skillweave_core.plugins import import_object, search_beside
 from skillweave_core.robot import JointGroup, Robot
 from skillweave_hw.drivers import DeviceError, Driver, Examinable, Guidable, Reading, Releasable
@@ -188,6 +190,21 @@ def device_names(robot: Robot) -> list[str]:
 def make_device(name: str, robot: Robot, hardware: Hardware) -> Device:
     """`name` is arm or hand. It is not connected yet."""
     return Device(name, robot, partial(_make_driver, hardware.drivers[name]))
+
+
+@contextmanager
+def claimed_device(name: str, robot: Robot, hardware: Hardware) -> Iterator[Device]:
+    """One that no other graph on this computer can reach meanwhile, in any namespace."""
+    place = hardware.drivers[name].place
+    refusal = (
+        f"Another SkillWeave process is using the {name} at {place}. Stop it, or give each robot "
+        "a hardware file of its own."
+    )
+    with (
+        claim(f"\0skillweave-{name}-{fingerprint([], place)}", refusal),
+        closing(make_device(name, robot, hardware)) as device,
+    ):
+        yield device
 
 
 def _make_driver(settings: DriverSettings, group: JointGroup) -> Any:

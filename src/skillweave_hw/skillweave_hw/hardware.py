@@ -1,5 +1,6 @@
 """The hardware file: how this lab's robot is connected."""
 
+import json
 import math
 from collections.abc import Iterator
 from ipaddress import IPv4Address
@@ -12,6 +13,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.plugins import Plugin, shipped_or_own
 from skillweave_core.robot import Robot
+from skillweave_core.ros.discovery import current_domain
 from skillweave_core.settings import Name, Settings, Vector3
 
 # The shipped drivers by their names in a hardware file. Each is made from its group and section.
@@ -65,6 +67,11 @@ class XarmSettings(Settings):
     def is_configured(self) -> bool:
         return self.driver != "sdk" or self.address is not None
 
+    @property
+    def place(self) -> str:
+        """What tells this device from any other."""
+        return str(self.address) if self.driver == "sdk" else _on_the_graph(self.namespace)
+
 
 class LeapSettings(Settings):
     # Any other has the table for both `arm` and `hand`.
@@ -92,6 +99,10 @@ class LeapSettings(Settings):
     def is_configured(self) -> bool:
         return self.port is not None
 
+    @property
+    def place(self) -> str:
+        return realpath(self.port or "")
+
 
 class OwnDriver(Settings):
     # `ros2_control`, or a class of your own, with its `settings`.
@@ -103,8 +114,19 @@ class OwnDriver(Settings):
     def is_configured(self) -> bool:
         return True
 
+    @property
+    def place(self) -> str:
+        use, settings = self.driver.use, self.driver.settings
+        if use in GENERAL:
+            return _on_the_graph(str(settings.get("controller")))
+        return f"{use} with {json.dumps(settings, sort_keys=True)}"
+
 
 DriverSettings = XarmSettings | LeapSettings | OwnDriver
+
+
+def _on_the_graph(name: str) -> str:
+    return f"{name} in ROS domain {current_domain()}"
 
 
 def _shipped_or_own_section(shipped: type[Settings]) -> BeforeValidator:

@@ -21,7 +21,6 @@ Argument = tuple[str, str | None, list[str] | None, str]
 Graph = Callable[["Project", "Backend", dict[str, str]], "list[NodeSpec]"]
 
 _DATA = os.environ.get(DATA_VARIABLE) or str(DEFAULT_DATA)
-_NAMESPACE = os.environ.get("SKILLWEAVE_NAMESPACE", "")
 SHARED: list[Argument] = [
     ("task", "", None, "A shipped task, or a task file. By default nut, unless the robot is real."),
     ("backend", "sim", ["sim", "emulated", "real"], "What stands behind the robot's topics."),
@@ -29,7 +28,7 @@ SHARED: list[Argument] = [
     ("arm_address", "", None, "The xArm control box's IPv4 address."),
     ("hand_port", "", None, "The hand's /dev/serial/by-id path."),
     ("data", _DATA, None, "The folder of demonstrations, policies and reports."),
-    ("namespace", _NAMESPACE, None, "The ROS namespace, unless one has been pushed."),
+    ("namespace", "", None, "The ROS namespace, unless one has been pushed."),
     ("state_publisher", "auto", ["auto", "true", "false"], "Start robot_state_publisher."),
     ("rviz", "false", ["true", "false"], "Show the robot in rviz."),
 ]
@@ -49,10 +48,10 @@ def launch_description(arguments: Sequence[Argument], graph: Graph) -> LaunchDes
         from skillweave.graph.launch_actions import launch_actions
         from skillweave.graph.launch_viewers import viewer_actions
         from skillweave.project import Project
-        from skillweave_core.ros.namespace import choose_namespace
+        from skillweave_core.ros.namespace import choose_namespace, current_namespace
 
         given = context.launch_configurations
-        choose_namespace(given.get("ros_namespace") or given["namespace"])
+        choose_namespace(given.get("ros_namespace") or given["namespace"] or current_namespace())
         devices = (given[key] or None for key in ("hardware", "arm_address", "hand_port"))
         backend = Backend(given["backend"], *devices)
         project = Project.open(backend.task(given["task"]), Path(given["data"]))

@@ -6,6 +6,7 @@ import sys
 from ipaddress import IPv4Address
 from pathlib import Path
 
+from skillweave_core.claims import claim
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.ros.namespace import current_namespace
 from skillweave_core.ros.shared_memory import remove_dead_files
@@ -88,16 +89,12 @@ def claim_namespace() -> socket.socket:
 
     Two graphs in one would command each other's robot.
     """
-    address, claim = local_address("graph"), socket.socket(socket.AF_UNIX)
-    try:
-        claim.bind(address)
-    except OSError as error:
-        claim.close()
-        raise SkillWeaveError(
-            f"A SkillWeave graph is already running in ROS domain {current_domain()}, namespace "
-            f"{current_namespace()}. Stop it, or choose another --namespace or ROS_DOMAIN_ID."
-        ) from error
+    holder = claim(
+        local_address("graph"),
+        f"A SkillWeave graph is already running in ROS domain {current_domain()}, namespace "
+        f"{current_namespace()}. Stop it, or choose another --namespace or ROS_DOMAIN_ID.",
+    )
     remove_dead_files()
     if keeps_own_middleware():
         print(f"Warning: {OPEN_WARNING}", file=sys.stderr)
-    return claim
+    return holder

@@ -9,6 +9,7 @@ import re
 import zlib
 
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.settings import NAME_PATTERN
 
 NAMESPACE_VARIABLE = "SKILLWEAVE_NAMESPACE"
 ROOT = "/"
@@ -36,9 +37,7 @@ def relative(logical: str) -> str:
 def _absolute(name: str) -> str:
     inner = name.strip().strip("/")
     parts = inner.split("/") if inner else []
-    if len(inner) > MAX_LENGTH or not all(
-        re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9])*", p) for p in parts
-    ):
+    if len(inner) > MAX_LENGTH or not all(re.fullmatch(NAME_PATTERN, part) for part in parts):
         raise SkillWeaveError(
             f"{name!r} will not do as a namespace. Use up to {MAX_LENGTH} letters, digits and "
             "single underscores, as in left or cell_2/left."

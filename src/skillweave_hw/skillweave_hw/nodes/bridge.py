@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
@@ -17,7 +17,7 @@ from skillweave_core.ros.conversions import LIVE_MESSAGES
 from skillweave_core.ros.discovery import SOCKETS_ONLY_ENVIRONMENT
 from skillweave_core.ros.node import run_node
 from skillweave_hw.bridge import Bridge
-from skillweave_hw.device import Device, device_names, make_device
+from skillweave_hw.device import Device, claimed_device, device_names
 from skillweave_hw.drivers import Reading
 from skillweave_hw.gate import Command, Gate
 from skillweave_hw.hardware import DeviceError, Hardware
@@ -42,7 +42,7 @@ class BridgeNode(RobotNode):
 
         with ExitStack() as stack:
             devices = [
-                stack.enter_context(closing(make_device(name, self.robot, hardware)))
+                stack.enter_context(claimed_device(name, self.robot, hardware))
                 for name in device_names(self.robot)
             ]
             self._bridge = bridge = self._connected(devices, self.setting("patience_s", int))
