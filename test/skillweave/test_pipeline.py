@@ -211,8 +211,8 @@ def test_force_trains_what_is_up_to_date(copy):
 
 def test_a_cut_off_cache_is_made_again(copy):
     whole = np.array(source(copy, "reach").load().future)
-    for name in ("future", "*.json"):
-        path = next((copy.folder.cache / "reach").glob(name))
+    for name in ("columns.npz", "*.json"):
+        path = next((copy.folder.cache / "reach").glob(f"*/{name}"))
         path.write_bytes(path.read_bytes()[:50])
         np.testing.assert_array_equal(source(copy, "reach").load().future, whole)
 

@@ -8,6 +8,8 @@ import time
 from collections import namedtuple
 from dataclasses import replace
 
+import cv2
+import numpy as np
 import pytest
 from rosbags.rosbag2 import Reader
 
@@ -15,9 +17,10 @@ from recordings import EPOCH, picture, records, streams
 from skillweave_collect.corrections import Corrections
 from skillweave_collect.recorder import Recorder
 from skillweave_core.bags import bag_notes
-from skillweave_core.episode import read_frames
+from skillweave_core.episode import BAG_MESSAGES, read_frames
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder
+from skillweave_core.messages import decode_image
 from skillweave_core.streams import problems
 from skillweave_hw.gate import State
 
@@ -64,6 +67,31 @@ def test_a_later_sitting_continues_the_count(sitting, project, tmp_path):
     assert later.numbers() == [0, 1, 3] and later.recorder.count == 3
     later.do("next_subtask", "start", 1, "save")
     assert bag_notes(later.folder.episode("place", 0))["modality"] == "teleop"
+
+
+@pytest.mark.parametrize("is_raw", [False, True])
+def test_large_pictures_are_stored_as_jpeg_unless_wanted_raw(project, tmp_path, is_raw):
+    def enlarged(messages):
+        for topic, received, message in messages:
+            if topic == "/camera/wrist/image_raw":
+                message = BAG_MESSAGES.image(message.header, large(decode_image(message)))
+            yield topic, received, message
+
+    def large(pixels):
+        return cv2.resize(pixels, (480, 320))
+
+    robot = project.robot.model_copy(update={"record_raw_pictures": is_raw})
+    sitting = Sitting(project, tmp_path, robot)
+    sitting.do("start")
+    sitting.run(1, enlarged)
+    sitting.do("save")
+    (episode,) = sitting.folder.episodes("reach")
+    with Reader(episode) as bag:
+        assert ("/camera/wrist/image_raw/compressed" in bag.topics) != is_raw
+    frames = list(read_frames(episode, robot))
+    np.testing.assert_array_equal(frames[0].images["external"], picture(2))
+    error = np.abs(frames[0].images["wrist"].astype(int) - large(picture(2))).mean()
+    assert len(frames) == 30 and (error == 0 if is_raw else 0 < error < 4)
 
 
 def test_a_key_cuts_a_running_take_and_the_next_one_begins_at_the_beginning(project, tmp_path):

@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from skillweave_collect.kept_reports import KeptReports
 from skillweave_core.bags import Bag, is_bag, open_bag
 from skillweave_core.episode import Episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.fitness import faults_for_training, left_out
 from skillweave_core.peers import compare
 from skillweave_core.robot import Robot
-from skillweave_core.survey import Traits
 from skillweave_core.topic_map import TOPIC_MAP_FILE
+from skillweave_core.traits import Traits
 from skillweave_core.workers import in_parallel
 
 MAX_DEPTH = 4  # from a data folder down to its episodes
@@ -44,10 +45,15 @@ def inspect(path: Path, robot: Robot, topic_map: Path | None) -> Report:
         return _inspect_bag(path, robot, topic_map)[0]
     if not (bags := _bags_under(path, MAX_DEPTH)):
         raise SkillWeaveError(f"{path} holds no bag. Give a bag, or a folder of episodes.")
-    results = in_parallel(partial(_inspect_episode, robot, topic_map), bags, "inspect", inline=12)
+    kept = KeptReports(robot, topic_map)
+    results = {bag: found for bag in bags if (found := kept.find(bag))}
+    new = [bag for bag in bags if bag not in results]
+    work = partial(_inspect_episode, robot, topic_map, kept)
+    results |= zip(new, in_parallel(work, new, "inspect", inline=12), strict=True)
     reports: dict[Path, Report] = {}
     peers: dict[Path, list[Traits]] = defaultdict(list)
-    for bag, (report, traits) in zip(bags, results, strict=True):
+    for bag in bags:
+        report, traits = results[bag]
         reports[bag] = report | {"outliers": []}
         peers[bag.parent] += [traits] if traits else []
     for group in peers.values():
@@ -97,11 +103,17 @@ def _bags_under(folder: Path, depth: int) -> list[Path]:
     return bags
 
 
-def _inspect_episode(robot: Robot, topic_map: Path | None, path: Path) -> Inspected:
+def _inspect_episode(
+    robot: Robot, topic_map: Path | None, kept: KeptReports, path: Path
+) -> Inspected:
+    key = kept.key(path)  # first, in case the bag is still being copied
     try:
-        return _inspect_bag(path, robot, topic_map)
+        report, traits = _inspect_bag(path, robot, topic_map)
     except SkillWeaveError as error:
         return {"path": str(path), "problems": [str(error)], "usable": False}, None
+    if traits is not None:
+        kept.keep(path, key, report, traits)
+    return report, traits
 
 
 def _inspect_bag(path: Path, robot: Robot, topic_map: Path | None) -> Inspected:

@@ -157,7 +157,8 @@ class Recorder:
         name = self.subtask.name
         episode = self._folder.next_episode(name)
         notes = {"modality": self.modality} | ({CORRECTION: "yes"} if self._are_corrections else {})
-        take = Take(self._folder.on_shelf(episode, "recording"), notes)
+        path = self._folder.on_shelf(episode, "recording")
+        take = Take(path, notes, compresses=not self._robot.record_raw_pictures)
         motion = MotionDetector(idle_motion(self._robot))
         motion.has_moved(self._watch.commands)
         self._running, self._just_saved = _Running(take, now, motion), None

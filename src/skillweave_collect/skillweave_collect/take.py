@@ -11,13 +11,16 @@ from pathlib import Path
 from queue import Empty, Full, Queue
 
 from skillweave_core.bags import Record, open_bag
+from skillweave_core.episode import BAG_MESSAGES, TYPES, deserialise
 from skillweave_core.episode_writer import EpisodeWriter, writing_episode
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.messages import COMPRESSED, COMPRESSED_IMAGE, IMAGE, decode_image
 
 FLUSH_S = 0.25  # the most that a crash costs
 MAX_WAITING_RECORDS = 4000  # about ten seconds
 NOTES_FILE = "notes.json"  # until the bag has its metadata
 MIN_FREE_BYTES = 300 * 2**20  # enough to finish a take properly
+LEAST_COMPRESSED_SIDE = 320  # pixels; policies shrink such pictures, and JPEG's errors with them
 FULL_DISK = "The disk is nearly full. Free some space."
 
 
@@ -25,11 +28,24 @@ def is_nearly_full(folder: Path) -> bool:
     return shutil.disk_usage(folder).free < MIN_FREE_BYTES
 
 
+def compressed(record: Record) -> Record:
+    """A large raw picture as JPEG, on image_transport's topic for that. Others stay as they are."""
+    if record.kind == IMAGE:
+        with suppress(SkillWeaveError):  # the stream checks name a bad picture
+            image, topic = deserialise(record), record.topic + COMPRESSED
+            if max(image.width, image.height) >= LEAST_COMPRESSED_SIDE:
+                jpeg = BAG_MESSAGES.camera_image(topic, image.header, decode_image(image))
+                data = TYPES.serialize_cdr(jpeg, COMPRESSED_IMAGE)
+                return Record(topic, COMPRESSED_IMAGE, record.received, data)
+    return record
+
+
 class Take:
     """`add` never waits for the disk. If writing fails, what is on the disk stays there."""
 
-    def __init__(self, path: Path, notes: dict[str, str]) -> None:
+    def __init__(self, path: Path, notes: dict[str, str], compresses: bool = False) -> None:
         self.path = path
+        self._compresses = compresses
         self._writer = EpisodeWriter(path, notes)
         (path / NOTES_FILE).write_text(json.dumps(notes))
         self._waiting: Queue[Record] = Queue(MAX_WAITING_RECORDS)
@@ -74,7 +90,8 @@ class Take:
         with self._noting_failure():
             while not (self._is_ending and self._waiting.empty()):
                 with suppress(Empty):
-                    self._writer.write(self._waiting.get(timeout=0.02))
+                    record = self._waiting.get(timeout=0.02)
+                    self._writer.write(compressed(record) if self._compresses else record)
                 if time.monotonic() > flushed + FLUSH_S:
                     self._writer.flush()
                     flushed = time.monotonic()

@@ -23,6 +23,7 @@ from skillweave_core.messages import (
     Message,
     MessageBuilder,
     seconds,
+    shrink_for,
 )
 from skillweave_core.robot import Robot
 from skillweave_core.survey import CORRECTION as CORRECTION
@@ -105,9 +106,18 @@ class Episode:
                 for told in translator.follow_plans(positions, stamp):
                     yield commands, BAG_MESSAGES.joint_state(stamp, *told), record.received
 
-    def frames(self, checked: bool = True) -> Iterator[Frame]:
-        """One for each picture of the first camera. If `checked`, any fault is an error."""
-        survey, assembler, count = self.survey, FrameAssembler(self._robot), 0
+    def frames(self, checked: bool = True, least_side: int | None = None) -> Iterator[Frame]:
+        """One for each picture of the first camera. If `checked`, any fault is an error.
+
+        With `least_side`, pictures may come shrunk until their longer side is that short.
+        """
+        survey, robot, count = self.survey, self._robot, 0
+        shrinks = {
+            camera: shrink_for(look.size, least_side)
+            for camera, look in survey.looks.items()
+            if least_side and camera not in robot.framing  # whose edges would round otherwise
+        }
+        assembler = FrameAssembler(robot, shrinks=shrinks)
         if checked and survey.faults:
             raise unfit(self.bag.path, survey.faults)
         assembler.add_all_joints(survey.samples)

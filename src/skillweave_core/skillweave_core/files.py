@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -174,16 +175,21 @@ def fingerprint(paths: Iterable[Path], *settings: object) -> str:
 
 
 def content_digest(files: Sequence[Path], memos: Path) -> str:
-    """One that survives copying. The files are read again only once they have been touched."""
-    memo = memos / fingerprint(files)
-    if not memo.exists() or memo.stat().st_size != 16:
-        digest = hashlib.sha256()
-        for path in files:
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        with staged(memo) as draft:
-            draft.write_text(digest.hexdigest()[:16])
-    return memo.read_text()
+    """One that survives copying. A file is read again only once it has been touched."""
+
+    def digest_of(path: Path) -> bytes:
+        memo = memos / fingerprint([path], os.path.relpath(path, memos))
+        with suppress(OSError):
+            if len(kept := memo.read_bytes()) == hashlib.sha256().digest_size:
+                return kept
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").digest()
+        memo.write_bytes(digest)  # one that is cut short is made again
+        return digest
+
+    memos.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
+        return hashlib.sha256(b"".join(threads.map(digest_of, files))).hexdigest()[:16]
 
 
 def source_digest(*packages: Path) -> str:

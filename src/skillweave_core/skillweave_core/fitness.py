@@ -8,8 +8,9 @@ from skillweave_core.bags import is_bag
 from skillweave_core.episode import Episode, unfit
 from skillweave_core.peers import compare
 from skillweave_core.robot import Robot
-from skillweave_core.survey import Survey, Traits
+from skillweave_core.survey import Survey
 from skillweave_core.task_data import TaskData
+from skillweave_core.traits import Traits
 
 # Notes and settings, and what SQLite keeps beside a database.
 NO_RECORDINGS = (".yaml", ".yml", ".json", ".txt", ".md", ".db3-wal", ".db3-shm", ".ini", ".db")

@@ -58,11 +58,14 @@ class FrameAssembler:
     Those are the nearest pictures, and interpolated joints. A frame is made once no nearer sample
     can arrive, so it does not depend on how the topics interleave. It is dropped if some stream
     has a gap there, or if the first camera runs so fast that it is not yet due. A stamp from the
-    future costs its own sample only.
+    future costs its own sample only. `shrinks` has, by camera, the `shrink` of `decode_image`.
     """
 
-    def __init__(self, robot: Robot, objects: Sequence[str] = ()) -> None:
+    def __init__(
+        self, robot: Robot, objects: Sequence[str] = (), shrinks: Mapping[str, int] | None = None
+    ) -> None:
         self._robot = robot
+        self._shrinks = shrinks or {}
         self._objects = objects
         self._tolerance = TOLERANCE_PERIODS * robot.period
         self._masks = [mask_topic(camera, name) for name in objects for camera in robot.cameras]
@@ -159,7 +162,10 @@ class FrameAssembler:
         cameras = self._robot.cameras
         return Frame(
             stamp=stamp,
-            images={camera: decode_image(samples[topic][1]) for camera, topic in cameras.items()},
+            images={
+                camera: decode_image(samples[topic][1], shrink=self._shrinks.get(camera, 1))
+                for camera, topic in cameras.items()
+            },
             joints=vector(self._robot.topics.joint_states),
             commands=vector(self._robot.topics.joint_commands),
             masks={

@@ -9,11 +9,11 @@ import numpy as np
 from skillweave_core.arrays import Floats
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.frames import resized
-from skillweave_core.messages import Message, decode_image, seconds
+from skillweave_core.messages import Message, decode_image, is_plain_jpeg, seconds, shrink_for
 from skillweave_core.motion import MotionDetector, idle_motion
 from skillweave_core.robot import Robot
 
-SAMPLE_EVERY_S, THUMBNAIL_SIZE = 0.5, 8
+SAMPLE_EVERY_S, SAMPLED_SIDE, THUMBNAIL_SIZE = 0.5, 64, 8
 BLACK, WHITE = 12, 250
 # A camera that repeats this share of its pictures while the robot moves is slower than it seems.
 NOTED_REPEATS, MIN_PICTURES_IN_MOTION = 0.4, 15
@@ -46,11 +46,12 @@ class CameraSampler:
         self._previous, stamp = message.data, seconds(message.header.stamp)
         if abs(stamp - self._sampled_at) < SAMPLE_EVERY_S:
             return
+        shrink = shrink_for(self._size, SAMPLED_SIDE) if is_plain_jpeg(message) else 1
         try:
-            picture = decode_image(message)
+            picture = decode_image(message, shrink=shrink)
         except SkillWeaveError:  # the stream checks name it, or else the reading of its frame
             return
-        size = picture.shape[1], picture.shape[0]
+        size = shrink * picture.shape[1], shrink * picture.shape[0]
         if self._count and size != self._size:
             sizes = " to ".join(f"{width} x {height}" for width, height in (self._size, size))
             self.fault = f"{self.topic} changes from {sizes}. Check that one camera publishes it."

@@ -17,9 +17,10 @@ from skillweave_core.episode import Episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.identity import camera_topics, episode_identity
 from skillweave_core.mask_record import Format1Digests, MaskRecord, Recipe, Segmenter
-from skillweave_core.messages import seconds
+from skillweave_core.messages import COMPRESSED, seconds
 from skillweave_core.robot import Robot
 from skillweave_core.staging import staged
+from skillweave_core.zipped_rows import ZippedRows
 
 FORMAT_VERSION = 2
 SAME_STAMP_S = 1e-4
@@ -75,6 +76,7 @@ class EpisodeMasks:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._arrays: dict[str, Any] = {}
+        self._bits: dict[str, ZippedRows] = {}
         self._stored_name: dict[str, str] = {}
         (version,) = self._load("format_version")
         if version > FORMAT_VERSION:
@@ -111,8 +113,10 @@ class EpisodeMasks:
         if self.record.topics is None:
             found = self._recognised_cameras(episode, robot)
         else:
-            stored = {topic: name for name, topic in self.record.topics.items()}
-            topics = camera_topics(episode, robot).items()
+            stored = {t.removesuffix(COMPRESSED): name for name, t in self.record.topics.items()}
+            topics = [
+                (c, t.removesuffix(COMPRESSED)) for c, t in camera_topics(episode, robot).items()
+            ]
             found = {camera: stored[topic] for camera, topic in topics if topic in stored}
         if missing := [camera for camera in robot.cameras if camera not in found]:
             raise self._unusable(f"has no masks for the {missing[0]} camera's pictures")
@@ -124,10 +128,13 @@ class EpisodeMasks:
     def at(self, camera: str, stamp: float, object_name: str) -> Pixels:
         """The mask of the image with this stamp: (height, width), 0 or 255."""
         name = self._stored_name.get(camera, camera)
-        bits, width = self._load(f"{name}.bits", f"{name}.width")
+        (width,) = self._load(f"{name}.width")
         if (index := self._index(name, stamp)) is None or object_name not in self.objects:
             raise self._unusable(f"has no {object_name} mask for the {camera} image at {stamp:.3f}")
-        packed = bits[index, self.objects.index(object_name)]
+        with self._naming_damage():
+            if name not in self._bits:
+                self._bits[name] = ZippedRows(self.path, f"{name}.bits")
+            packed = self._bits[name][index][self.objects.index(object_name)]
         return np.unpackbits(packed, axis=-1, count=int(width)) * np.uint8(255)
 
     def _index(self, stored_name: str, stamp: float) -> int | None:
@@ -177,13 +184,17 @@ class EpisodeMasks:
 
     def _load(self, *keys: str) -> list[Any]:
         if missing := [key for key in keys if key not in self._arrays]:
-            try:
-                with np.load(self.path) as file:
-                    self._arrays |= {key: file[key] for key in missing}
-                    self._keys: list[str] = file.files
-            except DAMAGE as error:
-                raise self._unusable(f"cannot be read ({error})") from error
+            with self._naming_damage(), np.load(self.path) as file:
+                self._arrays |= {key: file[key] for key in missing}
+                self._keys: list[str] = file.files
         return [self._arrays[key] for key in keys]
+
+    @contextmanager
+    def _naming_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except DAMAGE as error:
+            raise self._unusable(f"cannot be read ({error})") from error
 
     def _unusable(self, problem: str) -> SkillWeaveError:
         return SkillWeaveError(f"{self.path} {problem}. Run `skillweave label` to make it again.")

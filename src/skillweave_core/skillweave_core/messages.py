@@ -17,7 +17,15 @@ from skillweave_core.robot import Robot
 from skillweave_core.targets import JointTargets
 
 Message = Any
-JPEG_QUALITY = 92
+JPEG_QUALITY, JPEG_START = 90, b"\xff\xd8"
+# OpenCV's flags. Those for grey are the bare bits, and serve for colour too.
+SHRINKING = {
+    1: 0,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
+}
+COMPRESSED = "/compressed"  # what image_transport adds to a topic
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
@@ -34,13 +42,27 @@ def seconds(time: Message) -> float:
 
 def image_type(topic: str) -> str:
     """By the convention of image_transport."""
-    return COMPRESSED_IMAGE if topic.endswith("/compressed") else IMAGE
+    return COMPRESSED_IMAGE if topic.endswith(COMPRESSED) else IMAGE
 
 
-def decode_image(message: Message, encoding: str = "rgb8") -> Pixels:
-    """An Image or CompressedImage as (height, width, 3), or as (height, width) for `mono8`."""
+def shrink_for(size: tuple[int, int], least_side: int) -> int:
+    """The most by which a JPEG of this size can be shrunk as it is decoded, in whole pixels."""
+    fitting = (s for s in SHRINKING if not np.mod(size, s).any() and max(size) >= s * least_side)
+    return max(fitting, default=1)
+
+
+def is_plain_jpeg(message: Message) -> bool:
+    is_mosaic = getattr(message, "format", "").lstrip().startswith("bayer_")
+    return hasattr(message, "format") and bytes(message.data[:2]) == JPEG_START and not is_mosaic
+
+
+def decode_image(message: Message, encoding: str = "rgb8", shrink: int = 1) -> Pixels:
+    """An Image or CompressedImage as (height, width, 3), or as (height, width) for `mono8`.
+
+    If it `is_plain_jpeg`, its sides are divided by `shrink`, which saves time.
+    """
     if hasattr(message, "format"):
-        return _decompressed(message, encoding)
+        return _decompressed(message, encoding, shrink if is_plain_jpeg(message) else 1)
     try:
         _, layout, dtype, channels = to_cvtype(message.encoding)
         if layout == Format.GENERIC and channels > 1:
@@ -66,13 +88,13 @@ def decode_image(message: Message, encoding: str = "rgb8") -> Pixels:
         ) from error
 
 
-def _decompressed(message: Message, encoding: str) -> Pixels:
+def _decompressed(message: Message, encoding: str, shrink: int) -> Pixels:
     # The format's first word is the encoding before compression, which only a mosaic keeps.
     before = message.format.partition(";")[0].strip()
     is_mosaic = before.startswith("bayer_")
     mode = cv2.IMREAD_GRAYSCALE if is_mosaic or encoding == "mono8" else cv2.IMREAD_COLOR_RGB
     data = np.frombuffer(message.data, np.uint8)
-    if len(data) == 0 or (picture := cv2.imdecode(data, mode)) is None:
+    if len(data) == 0 or (picture := cv2.imdecode(data, mode | SHRINKING[shrink])) is None:
         raise SkillWeaveError(f"Cannot decode a {message.format!r} image. Publish JPEG or PNG.")
     if is_mosaic:
         height, width = picture.shape
@@ -137,7 +159,8 @@ class MessageBuilder:
         """From RGB (height, width, 3): as JPEG if the topic ends in /compressed."""
         if image_type(topic) == IMAGE:
             return self.image(header, pixels)
-        _, jpeg = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+        bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+        _, jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
         return self.message_class(COMPRESSED_IMAGE)(
             header=header, format="rgb8; jpeg compressed bgr8", data=self.pack_array(jpeg)
         )
@@ -197,6 +220,6 @@ def recorded_topics(robot: Robot) -> dict[str, str]:
 def optional_topics(robot: Robot) -> dict[str, str]:
     """Those that are recorded too, where somebody publishes them."""
     # image_transport puts a camera's calibration beside its pictures.
-    folders = (t.removesuffix("/compressed").rpartition("/")[0] for t in robot.cameras.values())
+    folders = (t.removesuffix(COMPRESSED).rpartition("/")[0] for t in robot.cameras.values())
     calibrations = {f"{folder}/camera_info": CAMERA_INFO for folder in folders}
     return calibrations | {TRUE_STATE_TOPIC: JOINT_STATE}

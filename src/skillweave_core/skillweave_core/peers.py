@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from skillweave_core.arrays import Floats
 from skillweave_core.looks import difference
 from skillweave_core.robot import Robot
-from skillweave_core.survey import Traits
+from skillweave_core.traits import Traits
 
 MIN_PEERS, OUTLYING_SPREADS = 5, 5.0
 # The least spreads that are assumed, since scripted episodes and idle joints have next to none.

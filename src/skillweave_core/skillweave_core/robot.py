@@ -204,6 +204,8 @@ class Robot(Settings):
     wrist_cameras: Annotated[tuple[Name, ...], ONE_OR_MORE] | None = None
     # By camera, the part of its picture that skills see.
     framing: dict[Name, Framing] = Field(default_factory=dict)
+    # Otherwise the recorder stores pictures of 320 pixels or more a side as JPEG.
+    record_raw_pictures: bool = False
     # The names of the joints' topics.
     topics: Topics = Topics()
     # The box, in the base frame, in which the flange and the fingertips stay. Kinematics need it.

@@ -3,9 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
@@ -18,6 +16,7 @@ from skillweave_core.motion import MotionDetector, idle_motion
 from skillweave_core.readings import held_commands
 from skillweave_core.robot import Robot
 from skillweave_core.streams import StreamWatch, problems
+from skillweave_core.traits import Traits
 
 CORRECTION = "correction"  # the note on an episode that begins where an operator took over
 NO_OVERLAP = "Its streams never run at the same time."
@@ -27,26 +26,6 @@ LAGS_S = np.linspace(-0.5, 1, 151)
 LAG_SAMPLES, LAG_TRAVEL = 200, 0.1  # rad; less tells nothing of the lag
 LAG_MISFIT = 0.05  # the share of the motion's variance that a mere delay may leave unexplained
 NOTED_BEYOND_RANGE = 0.1  # rad
-
-
-@dataclass(frozen=True)
-class Traits:
-    """What the episodes of a sub-task are compared by. Times are in seconds."""
-
-    path: Path
-    is_correction: bool
-    span: tuple[float, float]  # the stamps between which every stream runs
-    start: Floats  # (joints,), measured
-    end: Floats
-    travel: Floats  # (joints,), from the lowest position to the highest
-    lag_s: float  # by which the arm trails its commands; NaN if that cannot be told
-    skews_s: dict[str, float]  # by camera
-    looks: dict[str, Look]
-    digest: str  # the same for two copies of a recording
-
-    @property
-    def duration_s(self) -> float:
-        return self.span[1] - self.span[0]
 
 
 class Survey:
@@ -126,12 +105,15 @@ class Survey:
         commands = self.commands_at(self._moments)
         return bool((np.abs(commands - commands[0]) <= idle_motion(self._robot)).all())
 
+    @property
+    def looks(self) -> dict[str, Look]:
+        return {camera: self._cameras[topic].look for camera, topic in self._robot.cameras.items()}
+
     @cached_property
     def traits(self) -> Traits:
         """Only for an episode without faults."""
         joints, cameras = self.joints_at(self._moments), self._robot.cameras
-        looks = {camera: self._cameras[topic].look for camera, topic in cameras.items()}
-        skews = {stream.name: stream.skew_s for stream in self.streams}
+        looks, skews = self.looks, {stream.name: stream.skew_s for stream in self.streams}
         content = [joints, *(look.thumbnail for look in looks.values())]
         return Traits(
             path=self._path,

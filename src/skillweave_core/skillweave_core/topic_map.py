@@ -8,6 +8,7 @@ from typing import Annotated, Self
 from pydantic import ConfigDict, Field, WrapValidator, model_validator
 
 from skillweave_core.errors import SkillWeaveError
+from skillweave_core.messages import COMPRESSED
 from skillweave_core.robot import Robot, Topic
 from skillweave_core.settings import ONE_OR_MORE, Name, Settings, load_yaml, require_unique
 from skillweave_core.units import RADIANS, Ceiling
@@ -67,10 +68,11 @@ class TopicMap(Settings):
             is_own = not mapped or (own in recorded and not set(mapped) <= set(recorded))
             return (own,) if is_own else mapped
 
-        sources = {
-            own: choose(own, (self.cameras[camera],) if camera in self.cameras else ())
-            for camera, own in robot.cameras.items()
-        }
+        sources = {}
+        for camera, own in robot.cameras.items():
+            is_compressed = own not in recorded and own + COMPRESSED in recorded
+            mapped = (self.cameras[camera],) if camera in self.cameras else ()
+            sources[own] = choose(own + COMPRESSED * is_compressed, mapped)
         states, commands = robot.topics.joint_states, robot.topics.joint_commands
         sources[states] = choose(states, self.joint_states)
         if self.joint_commands == (MEASURED,):

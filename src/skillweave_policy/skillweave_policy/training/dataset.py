@@ -1,56 +1,32 @@
-"""A sub-task's episodes as arrays on disk, rebuilt whenever the bags or masks change."""
+"""A sub-task's episodes as arrays. Each is read again only when its bag or its masks change."""
 
-import json
-import math
+import shutil
 import sys
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
-from skillweave_core.arrays import Floats, Pixels
+from skillweave_core.arrays import Floats
 from skillweave_core.bags import bag_notes, open_bag, storage_files
 from skillweave_core.episode import CORRECTION, Episode
 from skillweave_core.errors import SkillWeaveError
-from skillweave_core.files import TaskFolder, content_digest, fingerprint, staged
+from skillweave_core.files import TaskFolder, content_digest, fingerprint
 from skillweave_core.fitness import require_alike, require_fit
-from skillweave_core.frames import Frame
-from skillweave_core.kinematics import Kinematics
-from skillweave_core.masks import EpisodeMasks, load_masks
 from skillweave_core.robot import Robot
-from skillweave_core.task import DEMONSTRATOR
 from skillweave_core.topic_map import find_topic_map
+from skillweave_core.workers import in_parallel
 from skillweave_policy.canvas import Canvas
-from skillweave_policy.inputs import optional_kinematics, stack_views, tool_features
 from skillweave_policy.preset import Timing, Trimming
-from skillweave_policy.training.episode_rows import episode_rows
-from skillweave_policy.training.inpainting import inpainted
+from skillweave_policy.training.episode_cache import CachedEpisode, EpisodeCache
+from skillweave_policy.training.pictures import Pictures
 
 CACHE_VERSION = 8
 LEFT_OUT_EVERY = 7
-Layout = dict[str, tuple[str, list[int]]]  # each column's type and shape
-
-
-@dataclass(frozen=True)
-class Pictures:
-    """An array of bytes in a file. It is mapped only while read, so it never adds up in memory."""
-
-    path: Path
-    shape: tuple[int, ...]
-    offset: int = 0  # in bytes
-
-    def __getitem__(self, index: Any) -> Pixels:
-        if not math.prod(self.shape):
-            return np.asarray(np.empty(self.shape, np.uint8)[index])
-        return np.asarray(np.memmap(self.path, np.uint8, "r", self.offset, self.shape)[index])
-
-    def part(self, rows: range) -> "Pictures":
-        offset = self.offset + rows.start * math.prod(self.shape[1:])
-        return Pictures(self.path, (len(rows), *self.shape[1:]), offset)
+INLINE_BYTES = 2**24  # of bags, which are read before workers would have started
 
 
 @dataclass(frozen=True)
@@ -123,82 +99,81 @@ class DatasetSource:
         return self.load().split(len(self.left_out))[0]
 
     def fingerprint(self) -> str:
-        episodes = self.episodes
-        masks = [self.folder.masks(episode) for episode in episodes] if self.needs_labels else []
-        if missing := [path for path in masks if not path.exists()]:
-            raise SkillWeaveError(f"{missing[0]} is missing. Run `skillweave label`.")
-        robot = _what_training_reads(self.robot)
-        settings = CACHE_VERSION, robot, self.objects, self.canvas, self.timing, self.trimming
-        maps = sorted({path for episode in episodes if (path := find_topic_map(episode))})
-        bags = [f for bag in episodes for f in (*storage_files(bag), *bag.glob("metadata.yaml"))]
-        content = content_digest(bags + masks + maps, self.folder.cache / ".digests")
+        bags, masks, maps = zip(*map(self._files, self.episodes), strict=True)
+        files = [*chain(*bags), *chain(*masks), *sorted(set(chain(*maps)))]
         left_out = [episode.name for episode in self.left_out]
-        return fingerprint([], content, *settings, self.is_inpainted, *left_out)
+        return fingerprint([], content_digest(files, self._memos), *self._settings, *left_out)
 
     def load(self) -> Dataset:
-        cache = self.folder.cache / f"{self.subtask}{'-inpainted' * self.is_inpainted}"
-        wanted = self.fingerprint()
-        index = cache / f"{wanted}.json"
-        if (layout := _whole_layout(index)) is None:
-            with staged(cache) as draft:
-                draft.mkdir()
-                layout = self._write_columns(draft)
-                (draft / index.name).write_text(json.dumps(layout))
-        return Dataset(**{name: _column(cache / name, *kind) for name, kind in layout.items()})
-
-    def _write_columns(self, cache: Path) -> Layout:
-        """Append one episode at a time. What `inspect` would warn of is said here."""
-        layout, rows, findings = {}, 0, []
-        kinematics = optional_kinematics(self.robot)
-        for path in tqdm(self.episodes, f"read {self.subtask}", unit="episode"):
-            with open_bag(path) as bag:
-                episode = Episode(bag, self.robot)
-                findings.append(require_fit(episode))
-                part = self._read(episode, kinematics)
-            rows += len(part["position"])
-            for name, column in part.items():
-                with (cache / name).open("ab") as file:
-                    column.tofile(file)
-                layout[name] = (column.dtype.str, [rows, *column.shape[1:]])
-        for warning in require_alike(findings, self.robot):
-            print(f"Warning: {warning}", file=sys.stderr)
-        return layout
-
-    def _read(self, episode: Episode, kinematics: Kinematics | None) -> dict[str, NDArray[Any]]:
-        """The columns of a `Dataset`."""
-        path = episode.bag.path
-        labels = (
-            load_masks(self.folder.masks(path), path, self.robot) if self.needs_labels else None
+        """What `inspect` would warn of is said here, once for each set of episodes."""
+        cache = EpisodeCache(
+            self.folder.cache / f"{self.subtask}{'-inpainted' * self.is_inpainted}",
+            self.folder,
+            self.robot,
+            self.objects,
+            self.canvas,
+            self.timing,
+            self.trimming,
+            self.is_inpainted,
         )
-        seen = [self._observation(frame, labels) for frame in episode.frames()]
-        stamps, images, masks, joints = map(np.array, zip(*seen, strict=True))
-        rows = episode_rows(episode, stamps, self.robot, self.timing, self.trimming)
-        position = np.arange(len(rows.frames))
-        return {
-            "images": images[rows.frames],
-            "masks": masks[rows.frames],
-            "joints": joints[rows.frames].astype(np.float32),
-            **_kinematic_columns(kinematics, joints[rows.frames]),
-            "future": rows.future.astype(np.float32),
-            "remaining_s": rows.remaining_s.astype(np.float32),
-            "position": position,
-            "is_start": (position == 0) & (CORRECTION not in episode.bag.notes),
+        told = cache.root / f".told-{self.fingerprint()}"
+        episodes = self._cached(cache)
+        warnings = require_alike([episode.findings for episode in episodes], self.robot)
+        if not told.exists():
+            for warning in warnings:
+                print(f"Warning: {warning}", file=sys.stderr)
+            self._remove_leftovers(cache.root)
+            told.touch()
+        places = np.vstack(
+            [np.c_[np.full_like(e.frames, n), e.frames] for n, e in enumerate(episodes)]
+        )
+        columns: dict[str, Any] = {
+            name: Pictures([episode.folder / name for episode in episodes], places, shape)
+            for name, shape in cache.row_shapes.items()
         }
+        for name in list(episodes[0].columns):
+            columns[name] = np.concatenate([episode.columns.pop(name) for episode in episodes])
+        return Dataset(**columns)
 
-    def _observation(self, frame: Frame, labels: EpisodeMasks | None) -> tuple[Any, ...]:
-        def label(camera: str, name: str) -> Pixels:
-            assert labels is not None
-            return self.robot.framed(camera, labels.at(camera, frame.image_stamps[camera], name))
+    @property
+    def _settings(self) -> tuple[object, ...]:
+        robot = _what_training_reads(self.robot)
+        shaping = self.objects, self.canvas, self.timing, self.trimming, self.is_inpainted
+        return CACHE_VERSION, robot, *shaping
 
-        cameras, canvas = list(self.robot.cameras), self.canvas
-        masks = np.empty((len(self.objects), len(cameras), *canvas.shape), np.uint8)
-        for index, name in enumerate(self.objects):
-            masks[index] = stack_views({c: label(c, name) for c in cameras}, cameras, canvas)
-        pictures = frame.framed(self.robot).images
-        for camera in cameras if self.is_inpainted else ():
-            pictures[camera] = inpainted(pictures[camera], label(camera, DEMONSTRATOR), canvas)
-        images = stack_views(pictures, cameras, canvas)
-        return frame.stamp, images, masks, frame.joints
+    @property
+    def _memos(self) -> Path:
+        return self.folder.cache / ".digests"
+
+    def _files(self, episode: Path) -> tuple[list[Path], list[Path], list[Path]]:
+        """Those of its bag, its masks and its topic map."""
+        masks = [self.folder.masks(episode)] if self.needs_labels else []
+        if masks and not masks[0].exists():
+            raise SkillWeaveError(f"{masks[0]} is missing. Run `skillweave label`.")
+        bag = [*storage_files(episode), *episode.glob("metadata.yaml")]
+        return bag, masks, [*filter(None, [find_topic_map(episode)])]
+
+    def _cached(self, cache: EpisodeCache) -> list[CachedEpisode]:
+        settings, files = self._settings, {e: [*chain(*self._files(e))] for e in self.episodes}
+        keys = {e: fingerprint([], content_digest(files[e], self._memos), settings) for e in files}
+        found = {episode: cache.find(episode, key) for episode, key in keys.items()}
+        stale = [(episode, key) for episode, key in keys.items() if found[episode] is None]
+        size = sum(file.stat().st_size for episode, _ in stale for file in files[episode])
+        inline = len(stale) if size < INLINE_BYTES else 1
+        in_parallel(cache.write, stale, f"read {self.subtask}", inline)
+        found |= {episode: cache.find(episode, key) for episode, key in stale}
+        if None in found.values():
+            raise SkillWeaveError(f"{cache.root} was changed meanwhile. Run the command again.")
+        return [*filter(None, found.values())]
+
+    def _remove_leftovers(self, root: Path) -> None:
+        """An excluded episode may come back."""
+        known = [
+            *self.folder.episodes(self.subtask),
+            *self.folder.episodes(self.subtask, "excluded"),
+        ]
+        for path in set(root.iterdir()) - {root / episode.name for episode in known}:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def required_episodes(folder: TaskFolder, subtask: str) -> list[Path]:
@@ -226,32 +201,3 @@ def _what_training_reads(robot: Robot) -> tuple[object, ...]:
     tips = [(finger.link, finger.tip) for finger in robot.hand.fingers]
     cameras = (robot.cameras, robot.framing) if robot.framing else robot.cameras
     return robot.name, robot.rate_hz, cameras, robot.topics, joints, robot.placements, tips
-
-
-def _whole_layout(index: Path) -> Layout | None:
-    """None if any of the cache is missing or cut short."""
-    try:
-        layout: Layout = json.loads(index.read_bytes())
-        for name, (dtype, shape) in layout.items():
-            if index.with_name(name).stat().st_size != np.dtype(dtype).itemsize * math.prod(shape):
-                return None
-    except (OSError, ValueError):
-        return None
-    return layout
-
-
-def _column(path: Path, dtype: str, shape: list[int]) -> Any:
-    if np.dtype(dtype) == np.uint8:
-        return Pictures(path, tuple(shape))
-    return np.memmap(path, dtype, "r", shape=tuple(shape)) if all(shape) else np.empty(shape, dtype)
-
-
-def _kinematic_columns(kinematics: Kinematics | None, joints: Floats) -> dict[str, Floats]:
-    columns: dict[str, Any] = dict.fromkeys(("jacobian", "fingertips"), np.empty((len(joints), 0)))
-    columns["tool"] = [tool_features(kinematics, row) for row in joints]
-    if kinematics is not None:
-        points = kinematics.outer_points(joints)
-        tips = points[:, 1:] if points.shape[1] > 1 else points
-        columns["jacobian"] = [kinematics.jacobian(row) for row in joints]
-        columns["fingertips"] = tips.mean(axis=1) - points[:, 0]
-    return {name: np.array(column, np.float32) for name, column in columns.items()}

@@ -31,9 +31,10 @@ from skillweave_policy.training.augmentation.pictures import (
     relit,
     shifted,
 )
-from skillweave_policy.training.dataset import Dataset, Pictures
+from skillweave_policy.training.dataset import Dataset
 from skillweave_policy.training.fit import mixed_precision
 from skillweave_policy.training.parallax import Parallax, fit_parallax
+from skillweave_policy.training.pictures import Pictures
 
 PICTURE_BATCH = 32
 
