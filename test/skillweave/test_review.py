@@ -1,5 +1,7 @@
 """The Review tab in a real browser, without a graph."""
 
+import threading
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -128,6 +130,22 @@ def test_it_marks_corrections_shows_new_masks_and_excludes(page, project):
     page.get_by_role("button", name="Include").click()
     expect(page.get_by_role("button", name="Exclude", exact=True)).to_be_visible()
     assert len(folder.episodes("reach")) == 2
+
+
+@pytest.mark.realtime
+def test_an_episode_plays_before_its_video_is_made_and_goes_on_from_there(
+    browser, review, monkeypatch
+):
+    may_encode, make_video = threading.Event(), review.video
+    monkeypatch.setattr(review, "video", lambda name: may_encode.wait(60) and make_video(name))
+    with serving(review, None) as port, opened(browser, port) as page:
+        page.evaluate("() => { video.onseeking = () => (window.joinedAt ??= video.currentTime) }")
+        page.get_by_role("button", name="Play").click()
+        expect(page.locator("#preview")).to_be_visible()
+        assert page.evaluate("[preview.naturalHeight, video.readyState]") == [360, 0]
+        may_encode.set()
+        expect(page.locator("#video")).to_be_visible()
+        page.wait_for_function("() => window.joinedAt > 0")
 
 
 def test_prompts_are_refused_before_their_file_is_too_long_to_read(project, review):

@@ -11,7 +11,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from skillweave.bench import commands, graph, planning, samples, training
+from skillweave.bench import commands, graph, lab, planning, samples, training
 from skillweave.bench.peer import Peer, find_side, lerobot
 from skillweave.bench.rows import Row
 from skillweave.project import Project
@@ -46,6 +46,7 @@ def run_benchmarks(
             "samples": lambda: [samples.random_samples(project, peer(), scratch)],
             "training": lambda: [training.equal_success(project, peer(), scratch)],
             "commands": lambda: commands.scaling_rows(project, scratch),
+            "lab": lambda: lab.lab_rows(scratch),
         }
         for name in dict.fromkeys(names):
             print(f"Measuring: {name}", file=sys.stderr)

@@ -20,7 +20,7 @@ skillweave.cli.main()
 
 @dataclass(frozen=True)
 class Cost:
-    """`gigabytes` is the peak resident memory of its main process."""
+    """`gigabytes` is the peak of its resident memory."""
 
     seconds: float
     gigabytes: float
@@ -45,7 +45,7 @@ def run_on(project: Project, command: str, *arguments: object) -> Cost:
 
 
 def run(*arguments: object) -> Cost:
-    """Run a command as a user does."""
+    """Run a command as a user does. The memory is that of its main process."""
     words = ["skillweave", *map(str, arguments)]
     began = time.perf_counter()
     command = [sys.executable, "-c", WITH_PEAK_MEMORY, *words[1:]]

@@ -18,11 +18,12 @@ class Benchmark(StrEnum):
     SAMPLES = "samples"
     TRAINING = "training"
     COMMANDS = "commands"
+    LAB = "lab"
 
 
 QUICK = [Benchmark.PLANS, Benchmark.GRAPH, Benchmark.SAMPLES]
 ONLY = typer.Option(case_sensitive=False, help="Only this one. Repeatable.")
-EVERYTHING = typer.Option("--all", help="Also training and commands, which take much longer.")
+EVERYTHING = typer.Option("--all", help="Also training, commands and lab, which take much longer.")
 LEROBOT = typer.Option(help="A Python that has LeRobot. Without it, LeRobot is downloaded once.")
 SIDE = typer.Option(help="benchmarks/lerobot_side.py, unless SkillWeave runs from its source.")
 

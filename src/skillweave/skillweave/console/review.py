@@ -1,10 +1,12 @@
 """Looking through a task's episodes: playing, excluding and cutting them."""
 
+import time
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from skillweave.console.prompting import Prompting
@@ -12,18 +14,20 @@ from skillweave.report.mp4 import write_video
 from skillweave_collect.cutting import cut_in_two
 from skillweave_collect.labelling.episodes import masks_of
 from skillweave_core.arrays import Pixels
-from skillweave_core.bags import bag_notes
+from skillweave_core.bags import bag_notes, open_bag
 from skillweave_core.drawing import outlined, size_for
-from skillweave_core.episode import CORRECTION, read_frames
+from skillweave_core.episode import CORRECTION, Episode, read_frames
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder, episode_name, fingerprint, staged
 from skillweave_core.identity import camera_topics
 from skillweave_core.masks import EpisodeMasks
+from skillweave_core.messages import decode_image, seconds
 from skillweave_core.robot import Robot
 from skillweave_core.task import Task
 from skillweave_core.task_data import TaskData
 
 VIDEO_HEIGHT = 360
+MAX_PREVIEW_GAP_S = 1.0
 
 
 class Review:
@@ -81,6 +85,28 @@ class Review:
                 write_video(file, self._pictures(episode, masks))
         return path
 
+    def preview(self, name: str) -> Iterator[bytes]:
+        """The `video`'s pictures as JPEG, each when it is due. It does not wait for the checks."""
+        episode, cameras = self._folder.find(name), self.robot.cameras
+        masks = masks_of(episode, self.task, self.robot, self._folder)
+        latest, offset = {}, None
+        with open_bag(episode) as bag:
+            for topic, message, received in Episode(bag, self.robot).messages(cameras.values()):
+                latest[topic] = message
+                if len(latest) < len(cameras) or topic != next(iter(cameras.values())):
+                    continue
+                if offset is not None and received + offset < time.monotonic():
+                    continue
+                images = {c: decode_image(latest[own]) for c, own in cameras.items()}
+                stamps = {c: seconds(latest[own].header.stamp) for c, own in cameras.items()}
+                try:
+                    picture = self._side_by_side(images, stamps, masks)
+                except SkillWeaveError:  # a stray picture has no masks
+                    picture = self._side_by_side(images, stamps, None)
+                offset = time.monotonic() - received if offset is None else offset
+                time.sleep(np.clip(received + offset - time.monotonic(), 0, MAX_PREVIEW_GAP_S))
+                yield cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes()
+
     def set_excluded(self, name: str, excluded: bool) -> None:
         with self._locked():
             episode = self._folder.find(name)
@@ -105,13 +131,14 @@ class Review:
         self, episode: Path, masks: EpisodeMasks | None
     ) -> Iterator[tuple[float, Pixels]]:
         for frame in read_frames(episode, self.robot, checked=False):
-            size, tiles = size_for(next(iter(frame.images.values())), VIDEO_HEIGHT), []
-            for camera, image in frame.images.items():
-                stamp = frame.image_stamps[camera]
-                found = (
-                    [masks.at(camera, stamp, name) for name in self.task.labelled_objects]
-                    if masks
-                    else []
-                )
-                tiles.append(outlined(image, found, size))
-            yield frame.stamp, np.hstack(tiles)
+            yield frame.stamp, self._side_by_side(frame.images, frame.image_stamps, masks)
+
+    def _side_by_side(
+        self, images: dict[str, Pixels], stamps: dict[str, float], masks: EpisodeMasks | None
+    ) -> Pixels:
+        size, tiles = size_for(next(iter(images.values())), VIDEO_HEIGHT), []
+        for camera, image in images.items():
+            names = self.task.labelled_objects
+            found = [masks.at(camera, stamps[camera], name) for name in names] if masks else []
+            tiles.append(outlined(image, found, size))
+        return np.hstack(tiles)

@@ -25,6 +25,7 @@ from skillweave_core.settings import Settings, validate
 STATIC = Path(__file__).with_name("static")
 MAX_BODY_BYTES = 4096
 LATE_S, POLL_S, CLOSING_S = 2.0, 0.1, 2.0
+MOTION_JPEG = "multipart/x-mixed-replace; boundary=next"
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; "
     "frame-ancestors 'none'",
@@ -221,6 +222,16 @@ def _review_routes(review: Review) -> web.RouteTableDef:
                 raise web.HTTPNoContent
             path = await asyncio.to_thread(review.video, request.query.get("episode", ""))
         return web.FileResponse(path)
+
+    @routes.get("/preview")
+    async def preview(request: web.Request) -> web.StreamResponse:
+        pictures = review.preview(request.query.get("episode", ""))
+        response = web.StreamResponse(headers={"Content-Type": MOTION_JPEG})
+        with suppress(ConnectionError):  # as when the video is ready
+            while jpeg := await asyncio.to_thread(next, pictures, b""):
+                await response.prepare(request)
+                await response.write(b"--next\r\nContent-Type: image/jpeg\r\n\r\n%b\r\n" % jpeg)
+        return response
 
     @routes.post("/exclude")
     async def exclude(request: web.Request) -> web.Response:

@@ -4,7 +4,8 @@ import { cancelMarking, promptCount, refreshPrompts, startPrompts } from "./prom
 
 const WATCH_PERIOD_MS = 1000;
 const video = byId("video");
-let about, current, revision;
+const preview = byId("preview");
+let about, current, revision, previewedFrom;
 let episodes = [];
 let refreshes = Promise.resolve();
 
@@ -17,6 +18,17 @@ export function startReview(given) {
   video.ontimeupdate = video.onloadeddata = () => {
     byId("seek").value = video.currentTime / video.duration || 0;
     if (video.readyState) write("clock", `${video.currentTime.toFixed(1)} of ${video.duration.toFixed(1)} s`);
+  };
+  video.addEventListener("play", startPreview);
+  for (const event of ["pause", "emptied", "error"]) video.addEventListener(event, endPreview);
+  video.onloadedmetadata = () => {
+    if (previewedFrom) video.currentTime = (performance.now() - previewedFrom) / 1000;
+    endPreview();
+  };
+  preview.onload = () => {
+    if (!preview.src.includes("/preview")) return;
+    previewedFrom ??= performance.now();
+    preview.hidden = false;
   };
   video.onresize = () => (byId("captions").style.maxWidth = `${video.videoWidth}px`);
   video.onerror = () => {
@@ -35,6 +47,16 @@ export function startReview(given) {
 
 const togglePlaying = () => (video.paused ? video.play().catch(() => {}) : video.pause()); // onerror tells why
 const change = (path, body) => reporting(() => ask(path, body).then(refresh));
+
+// A long episode's video takes a while to make. Until then it plays as a stream of pictures.
+function startPreview() {
+  if (!video.readyState) preview.src = address("/preview", { episode: current.name, at: Date.now() });
+}
+
+function endPreview() {
+  preview.removeAttribute("src");
+  [preview.hidden, previewedFrom] = [true, undefined];
+}
 
 // The rest is shown next, since it may need another cut.
 async function cut() {
