@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 from lerobot.configs.types import FeatureType, PolicyFeature
+from lerobot.configs.video import RGBEncoderConfig
 from lerobot.datasets.factory import resolve_delta_timestamps
 from lerobot.datasets.lerobot_dataset import LeRobotDataset, LeRobotDatasetMetadata
 from lerobot.datasets.sampler import EpisodeAwareSampler
@@ -26,6 +27,7 @@ from torchvision.models import resnet18
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 STATE, IMAGES = "observation.state", "observation.images"
+PICTURE_AXES = ["height", "width", "channels"]
 WARM_UP_SHARE, MAX_GRADIENT = 0.05, 10.0
 
 
@@ -51,23 +53,22 @@ class LeRobot:
         self._policy = DiffusionPolicy(config).to(DEVICE).eval().requires_grad_(False)
         shapes = {STATE: (state,), IMAGES: (views, 3, size, size)}
         self._seen = {key: torch.rand(1, config.n_obs_steps, *each) for key, each in shapes.items()}
+        parameters = sum(each.numel() for each in self._policy.parameters())
+        if config.compile_model:  # counting would keep it from being compiled
+            return parameters, 0
         with FlopCounterMode(display=False) as counter:
-            self.time_plans(1, encodes_once=True, repeats=1)
-        return sum(each.numel() for each in self._policy.parameters()), counter.get_total_flops()
+            self.time_plans(1, repeats=1)
+        return parameters, counter.get_total_flops()
 
     @torch.inference_mode()
-    def time_plans(self, candidates: int, encodes_once: bool, repeats: int) -> list[float]:
-        """Seconds for each plan, from pictures that are already normalised."""
+    def time_plans(self, candidates: int, repeats: int) -> list[float]:
+        """Seconds for each plan, from pictures that are already normalised, and encoded once."""
         model, seconds = self._policy.diffusion, []
         for _ in range(repeats):
             began = time.perf_counter()
             seen = {key: each.to(DEVICE) for key, each in self._seen.items()}
-            if encodes_once:
-                condition = model._prepare_global_conditioning(seen).expand(candidates, -1)
-                model.conditional_sample(candidates, condition).cpu()
-            else:
-                batch = {key: each.repeat_interleave(candidates, 0) for key, each in seen.items()}
-                model.generate_actions(batch).cpu()
+            condition = model._prepare_global_conditioning(seen).expand(candidates, -1)
+            model.conditional_sample(candidates, condition).cpu()
             seconds.append(time.perf_counter() - began)
         return seconds
 
@@ -78,12 +79,32 @@ class LeRobot:
             "bench", root, delta_timestamps=window, video_backend=_decoder()
         )
 
-    def time_samples(self, count: int) -> float:
-        """Seconds for each random sample."""
+    def time_writing(
+        self, root: str, arrays: dict[str, str], episodes: int, encoder: dict[str, Any]
+    ) -> float:
+        """Seconds to write one episode so many times. `arrays` are its .npy files, by feature."""
+        columns = {key: np.load(path) for key, path in arrays.items()}
+        features = {
+            key: {"dtype": "float32", "shape": rows.shape[1:], "names": None}
+            | ({"dtype": "video", "names": PICTURE_AXES} if key.startswith(IMAGES) else {})
+            for key, rows in columns.items()
+        }
         began = time.perf_counter()
-        for index in torch.randint(len(self._data), (count,)).tolist():
-            self._data[index]
-        return (time.perf_counter() - began) / count
+        data = LeRobotDataset.create(
+            "bench",
+            30,
+            features,
+            root,
+            rgb_encoder=RGBEncoderConfig(**encoder),
+            streaming_encoding=True,  # or it would first write every picture as a PNG
+            encoder_drop_on_full=False,
+        )
+        for _ in range(episodes):
+            for row in zip(*columns.values(), strict=True):
+                data.add_frame(dict(zip(columns, row, strict=True)) | {"task": "bench"})
+            data.save_episode()
+        data.finalize()
+        return time.perf_counter() - began
 
     def train(self, seconds: float, batch: int, weights: str, bfloat16: bool) -> int:
         """Its own recipe, with the schedule stretched over the time given. Return the steps."""
@@ -150,7 +171,7 @@ def main() -> None:
         lerobot.build,
         lerobot.time_plans,
         lerobot.open_data,
-        lerobot.time_samples,
+        lerobot.time_writing,
         lerobot.train,
         lerobot.reset,
         lerobot.act,

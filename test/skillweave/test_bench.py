@@ -47,7 +47,7 @@ def noting(method):
     def call(*arguments):
         named = dict(list(inspect.signature(method).bind(*arguments).arguments.items())[1:])
         print(method.__name__, named, file=open(LOG, "a", buffering=1))
-        return 1 if method.__name__ in ("train", "time_samples") else [1, 2]
+        return 1 if method.__name__ in ("train", "time_writing") else [1, 2]
     return call
 for name, method in inspect.getmembers(side["LeRobot"], inspect.isfunction):
     setattr(side["LeRobot"], name, noting(method))
@@ -61,18 +61,18 @@ def test_each_request_reaches_its_method_on_lerobots_side(tmp_path):
     with lerobot(Path(sys.executable), side, tmp_path) as peer:
         peer.describe()
         assert peer.build({}, size=96, views=2, state=29, joints=23) == (1, 2)
-        peer.time_plans(candidates=16, encodes_once=True, repeats=3)
+        peer.time_plans(candidates=16, repeats=3)
         peer.open_data(Path("videos"), {"n": 1})
-        peer.time_samples(5)
+        peer.time_writing(Path("new"), {"a": Path("a.npy")}, 5, {})
         peer.train(seconds=9.0, batch=32, weights=Path("resnet"), bfloat16=False)
         peer.reset(7)
         peer.act({}, np.ones(1))
     assert log.read_text().splitlines() == [
         "describe {}",
         "build {'settings': {}, 'size': 96, 'views': 2, 'state': 29, 'joints': 23}",
-        "time_plans {'candidates': 16, 'encodes_once': True, 'repeats': 3}",
+        "time_plans {'candidates': 16, 'repeats': 3}",
         "open_data {'root': 'videos', 'settings': {'n': 1}}",
-        "time_samples {'count': 5}",
+        "time_writing {'root': 'new', 'arrays': {'a': 'a.npy'}, 'episodes': 5, 'encoder': {}}",
         "train {'seconds': 9.0, 'batch': 32, 'weights': 'resnet', 'bfloat16': False}",
         "reset {'seed': 7}",
         "act {'images': {}, 'joints': [1.0]}",

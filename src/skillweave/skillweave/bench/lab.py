@@ -1,6 +1,5 @@
 """What people wait for with a real lab's task: 300 episodes of 20 s, from two 640 x 480 cameras."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -13,57 +12,37 @@ from pathlib import Path
 import psutil
 
 from skillweave.bench.rows import Row
-from skillweave.bench.takes import write_take
-from skillweave.bench.workload import Cost, first_subtask, run, run_on
+from skillweave.bench.takes import EPISODE_S, lab_task, repeat_episode
+from skillweave.bench.workload import Cost, run
 from skillweave.console.review import Review
 from skillweave.project import Project
-from skillweave_collect.labelled_frames import read_labelled_frames
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import episode_name
-from skillweave_core.frames import Frame
 
-EPISODES, EPISODE_S, REVIEWED_S, LONGEST_S = 300, 20, 60, 600
+EPISODES, REVIEWED_S, LONGEST_S = 300, 60, 600
 FIRST_STEP = b"train masks"  # the title of the first progress bar that counts steps
 POLL_S = 0.1
 
 
 def lab_rows(scratch: Path, episodes: int = EPISODES) -> Iterator[Row]:
-    source = first_subtask(Project.open("nut_lab", scratch), scratch / "lab_source")
-    run_on(source, "collect", "--demonstrations=1")
-    run_on(source, "label")
-    frames = list(read_labelled_frames(source, source.episodes()[0]))
-    yield from _whole_task(_with_takes(source, scratch / "lab", frames, EPISODE_S), episodes)
-    yield _review(_with_takes(source, scratch / "lab_review", frames, REVIEWED_S))
-    longest = _with_takes(source, scratch / "lab_longest", frames, LONGEST_S, EPISODE_S)
+    yield from _whole_task(lab_task(scratch / "lab", EPISODE_S), episodes)
+    yield _review(lab_task(scratch / "lab_review", REVIEWED_S))
+    longest = lab_task(scratch / "lab_longest", LONGEST_S, EPISODE_S)
     cost = _until_first_step(longest, "--preset=paper")
     notes = f"Of all processes, until the `paper` preset's first step, after {cost.seconds:.0f} s."
     yield Row.of_cost("memory for a 10-minute take", cost.gigabytes, 2, "GB", notes)
 
 
-def _with_takes(source: Project, data: Path, frames: list[Frame], *seconds: float) -> Project:
-    project = first_subtask(source, data)
-    for index, length in enumerate(seconds):
-        write_take(project, project.folder.episode(_subtask(project), index), frames, length)
-    return project
-
-
-def _subtask(project: Project) -> str:
-    return project.task.subtasks[0].name
-
-
 def _whole_task(project: Project, count: int) -> Iterator[Row]:
-    folder, (original,) = project.folder, project.episodes()
-    for index in range(1, count):
-        copy = folder.episode(_subtask(project), index)
-        shutil.copytree(original, copy, copy_function=os.link)
-        os.link(folder.masks(original), folder.masks(copy))
+    repeat_episode(project, count)
+    folder = project.folder
     stored, share = _gigabytes(folder.root), count / EPISODES
     notes = f"{count} links to one episode, so no time goes into waiting for the disk."
     for name, limit_s in ("inspect", 60 * share), ("inspect again", 2):
         yield Row.of_cost(name, run("inspect", folder.root).seconds, limit_s, "s", notes)
     seconds = _until_first_step(project).seconds
     yield Row.of_cost("labels to the first step", seconds, 180 * share, "s", notes)
-    folder.exclude(original, "For the benchmark.")
+    folder.exclude(project.episodes()[0], "For the benchmark.")
     yield Row.of_cost(
         "the same, less one episode", _until_first_step(project).seconds, 5, "s", notes
     )

@@ -30,7 +30,7 @@ class Request(IntEnum):
     BUILD = 1
     TIME_PLANS = 2
     OPEN_DATA = 3
-    TIME_SAMPLES = 4
+    TIME_WRITING = 4
     TRAIN = 5
     RESET = 6
     ACT = 7
@@ -51,14 +51,17 @@ class Peer:
         parameters, operations = self._ask(Request.BUILD, settings, size, views, state, joints)
         return parameters, operations
 
-    def time_plans(self, candidates: int, encodes_once: bool, repeats: int) -> list[float]:
-        return list(self._ask(Request.TIME_PLANS, candidates, encodes_once, repeats))
+    def time_plans(self, candidates: int, repeats: int) -> list[float]:
+        return list(self._ask(Request.TIME_PLANS, candidates, repeats))
 
     def open_data(self, root: Path, settings: Mapping[str, object]) -> None:
         self._ask(Request.OPEN_DATA, str(root), settings)
 
-    def time_samples(self, count: int) -> float:
-        return float(self._ask(Request.TIME_SAMPLES, count))
+    def time_writing(
+        self, root: Path, arrays: Mapping[str, Path], episodes: int, encoder: Mapping[str, object]
+    ) -> float:
+        files = {key: str(path) for key, path in arrays.items()}
+        return float(self._ask(Request.TIME_WRITING, str(root), files, episodes, encoder))
 
     def train(self, seconds: float, batch: int, weights: Path, bfloat16: bool) -> int:
         return int(self._ask(Request.TRAIN, seconds, batch, str(weights), bfloat16))

@@ -66,17 +66,26 @@ def matched_plans(project: Project, peer: Peer, scratch: Path) -> Iterator[Row]:
     settings = SMALL_LEROBOT | {"n_obs_steps": 1}
     theirs = _size(*_build(project, peer, settings))
     notes = f"Ours: {_size(*_our_size(policy.card))}. LeRobot: {theirs}, {settings}."
-    for name, count in (("one chunk", 1), (f"{CANDIDATES} candidates", CANDIDATES)):
-        their_timer = partial(peer.time_plans, count, True)
-        yield _in_turn(name, _timer(partial(policy.warm_up, count)), their_timer, 2.5, notes)
+    counts = {"one chunk": 1, f"{CANDIDATES} candidates": CANDIDATES}
+
+    def rows() -> Iterator[Row]:
+        for name, count in counts.items():
+            ours = _timer(partial(policy.warm_up, count))
+            yield _in_turn(name, ours, partial(peer.time_plans, count), 2.5)
+
+    eager = list(rows())
+    _build(project, peer, settings | {"compile_model": True})
+    for plain, compiled in zip(eager, rows(), strict=True):
+        best = min(plain, compiled, key=lambda row: row.baseline)
+        both = f"LeRobot takes {compiled.baseline:.1f} ms compiled, and {plain.baseline:.1f} not."
+        yield replace(best, notes=f"{best.notes} {both} {notes}")
 
 
-def shipped_plan(project: Project, peer: Peer) -> Row:
-    settings = SMALL_LEROBOT | {"crop_shape": (84, 84)}
-    _build(project, peer, settings)
-    notes = f"Ours on one thread, as on the graph. LeRobot with a batch of 16, {settings}."
-    their_timer = partial(peer.time_plans, CANDIDATES, False)
-    return _in_turn("the shipped plan", shipped_plan_timer(project), their_timer, 15, notes)
+def shipped_plan(project: Project) -> Row:
+    times = 1000 * np.array(shipped_plan_timer(project)(ROUNDS * REPEATS))
+    notes = f"The median of {len(times)}, on one thread as on the graph. The baseline is a tick."
+    tick_ms = 1000 * project.robot.period
+    return Row.of_cost("the shipped plan", float(np.median(times)), tick_ms, "ms", notes)
 
 
 def shipped_plan_timer(project: Project) -> Timer:
@@ -143,11 +152,11 @@ def _timer(work: Callable[[], None]) -> Timer:
     return lambda repeats: [once() for _ in range(repeats)]
 
 
-def _in_turn(name: str, ours: Timer, theirs: Timer, target: float, notes: str) -> Row:
+def _in_turn(name: str, ours: Timer, theirs: Timer, target: float) -> Row:
     """The first plan of each round only warms up."""
     rounds = [[timer(1 + REPEATS)[1:] for timer in (ours, theirs)] for _ in range(ROUNDS)]
     times = 1000 * np.array(rounds).swapaxes(0, 1).reshape(2, -1)
     spreads = [f"{low:.1f} to {high:.1f}" for low, high in np.percentile(times, [5, 95], axis=1).T]
-    notes = f"Medians of {times.shape[1]}; 90 % within {' and '.join(spreads)} ms. {notes}"
+    notes = f"Medians of {times.shape[1]}; 90 % within {' and '.join(spreads)} ms."
     our_median, their_median = np.median(times, axis=1).tolist()
     return Row.of_cost(name, our_median, their_median, "ms", notes, target)

@@ -11,7 +11,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from skillweave.bench import commands, graph, lab, planning, samples, training
+from skillweave.bench import commands, export, graph, lab, planning, training
 from skillweave.bench.peer import Peer, find_side, lerobot
 from skillweave.bench.rows import Row
 from skillweave.project import Project
@@ -21,7 +21,7 @@ def run_benchmarks(
     names: Sequence[str], lerobot_python: Path | None, lerobot_side: Path | None, data: Path
 ) -> tuple[list[Row], dict[str, str]]:
     """Their rows, and what they ran on. They work in a passing folder inside `data`."""
-    if {"plans", "samples", "training"} & set(names):
+    if {"plans", "export", "training"} & set(names):
         find_side(lerobot_side)  # before minutes go into the others
     setting, rows = {"computer": _computer(), "skillweave": _versions()}, list[Row]()
     data.mkdir(parents=True, exist_ok=True)
@@ -39,11 +39,11 @@ def run_benchmarks(
         benchmarks: dict[str, Callable[[], Iterable[Row]]] = {
             "plans": lambda: [
                 *planning.matched_plans(project, peer(), scratch),
-                planning.shipped_plan(project, peer()),
+                planning.shipped_plan(project),
                 *planning.gpu_plan(project, scratch),
             ],
             "graph": lambda: [*graph.graph_rows(project, scratch), commands.help_row()],
-            "samples": lambda: [samples.random_samples(project, peer(), scratch)],
+            "export": lambda: [export.writing_time(peer(), scratch)],
             "training": lambda: [training.equal_success(project, peer(), scratch)],
             "commands": lambda: commands.scaling_rows(project, scratch),
             "lab": lambda: lab.lab_rows(scratch),

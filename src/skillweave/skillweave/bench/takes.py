@@ -1,5 +1,7 @@
 """Labelled episodes of a real lab's size, made from a short one."""
 
+import os
+import shutil
 from collections.abc import Iterator, Sequence
 from itertools import cycle
 from pathlib import Path
@@ -7,10 +9,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from skillweave.bench.workload import first_subtask, run_on
 from skillweave.project import Project
+from skillweave_collect.labelled_frames import read_labelled_frames
 from skillweave_collect.labelling.episodes import store_masks
 from skillweave_collect.take import compressed
-from skillweave_core.arrays import Pixels
+from skillweave_core.arrays import Floats, Pixels
 from skillweave_core.bags import Record
 from skillweave_core.episode import BAG_MESSAGES, TYPES, deserialise
 from skillweave_core.episode_writer import writing_episode
@@ -24,12 +28,34 @@ from skillweave_core.targets import JointTargets
 from skillweave_hw.device import ARM_PERIOD, HAND_PERIOD
 from skillweave_sim.lab.sensor import NOISE
 
-CAMERA_SIZE = 640, 480
+CAMERA_SIZE, EPISODE_S = (640, 480), 20
 FIRST_STAMP = 1.8e9
 Stamped = tuple[float, str, Message]
 
 
-def write_take(project: Project, path: Path, frames: Sequence[Frame], seconds: float) -> None:
+def lab_task(data: Path, *lengths_s: float) -> Project:
+    """nut_lab's first sub-task, with an episode of each of these lengths."""
+    project = first_subtask(Project.open("nut_lab", data), data)
+    source = Project.open(str(project.task_file), data / "source")
+    run_on(source, "collect", "--demonstrations=2")
+    run_on(source, "label")
+    frames = list(read_labelled_frames(source, source.episodes()[0]))
+    for index, seconds in enumerate(lengths_s):
+        path = project.folder.episode(project.task.subtasks[0].name, index)
+        _write_take(project, path, frames, seconds)
+    return project
+
+
+def repeat_episode(project: Project, count: int) -> None:
+    """Link its only episode, until there are so many."""
+    folder, (original,) = project.folder, project.episodes()
+    for index in range(1, count):
+        copy = folder.episode(original.parent.name, index)
+        shutil.copytree(original, copy, copy_function=os.link)
+        os.link(folder.masks(original), folder.masks(copy))
+
+
+def _write_take(project: Project, path: Path, frames: Sequence[Frame], seconds: float) -> None:
     """These labelled frames, played to and fro, as the recorder stores a real robot's streams."""
     robot, rng = project.robot, np.random.default_rng(0)
     stamps = FIRST_STAMP + np.arange(0, seconds, robot.period)
@@ -64,7 +90,7 @@ def _stored(topic: str, picture: Pixels, rng: np.random.Generator) -> tuple[str,
     return record.topic, deserialise(record)
 
 
-def _joint_messages(robot: Robot, stamps: np.ndarray, frames: list[Frame]) -> Iterator[Stamped]:
+def _joint_messages(robot: Robot, stamps: Floats, frames: list[Frame]) -> Iterator[Stamped]:
     """At the bridge's rates."""
     joints = JointTargets(stamps, np.array([frame.joints for frame in frames]))
     commands = JointTargets(stamps, np.array([frame.commands for frame in frames]))

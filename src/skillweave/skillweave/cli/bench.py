@@ -15,15 +15,15 @@ from skillweave_core.extras import require_extras
 class Benchmark(StrEnum):
     PLANS = "plans"
     GRAPH = "graph"
-    SAMPLES = "samples"
+    EXPORT = "export"
     TRAINING = "training"
     COMMANDS = "commands"
     LAB = "lab"
 
 
-QUICK = [Benchmark.PLANS, Benchmark.GRAPH, Benchmark.SAMPLES]
+QUICK = [Benchmark.PLANS, Benchmark.GRAPH]
 ONLY = typer.Option(case_sensitive=False, help="Only this one. Repeatable.")
-EVERYTHING = typer.Option("--all", help="Also training, commands and lab, which take much longer.")
+EVERYTHING = typer.Option("--all", help="Not only plans and graph. It takes much longer.")
 LEROBOT = typer.Option(help="A Python that has LeRobot. Without it, LeRobot is downloaded once.")
 SIDE = typer.Option(help="benchmarks/lerobot_side.py, unless SkillWeave runs from its source.")
 
