@@ -82,7 +82,7 @@ class Review:
             for outdated in path.parent.glob("*.mp4"):
                 outdated.unlink(missing_ok=True)
             with staged(path) as draft, draft.open("wb") as file:
-                write_video(file, self._pictures(episode, masks))
+                write_video(file, self._pictures(episode, masks), preset="ultrafast")
         return path
 
     def preview(self, name: str) -> Iterator[bytes]:

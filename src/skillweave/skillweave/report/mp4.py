@@ -11,11 +11,13 @@ from skillweave_core.arrays import Pixels
 MILLISECOND = Fraction(1, 1000)
 
 
-def write_video(file: BinaryIO, pictures: Iterable[tuple[float, Pixels]]) -> None:
+def write_video(
+    file: BinaryIO, pictures: Iterable[tuple[float, Pixels]], preset: str = "veryfast"
+) -> None:
     """H.264 in MP4, from stamps and RGB pictures. A dropped frame shows as a pause."""
     first = None
     with av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream("libx264", options={"crf": "24", "preset": "veryfast"})
+        stream = container.add_stream("libx264", options={"crf": "24", "preset": preset})
         codec = stream.codec_context
         codec.time_base = MILLISECOND
         for stamp, pixels in pictures:

@@ -31,7 +31,8 @@ from skillweave_core.workers import in_parallel
 FILES_PER_CHUNK = 1000
 FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
 DATA_PATH, VIDEO_PATH = f"data/{FILE}.parquet", f"videos/{{video_key}}/{FILE}.mp4"
-VIDEO_OPTIONS = {"crf": "20", "preset": "veryfast", "g": "2"}  # LeRobot seeks to single frames
+# LeRobot seeks to single frames. Slower presets give smaller files, but no truer pictures.
+VIDEO_OPTIONS = {"crf": "20", "preset": "ultrafast", "g": "2"}
 INDICES = ("frame_index", "episode_index", "index", "task_index")
 SAMPLE_EVERY = 30  # frames, for the pictures' statistics
 
