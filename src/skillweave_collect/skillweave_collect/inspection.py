@@ -46,7 +46,7 @@ def inspect(path: Path, robot: Robot, topic_map: Path | None) -> Report:
     if not (bags := _bags_under(path, MAX_DEPTH)):
         raise SkillWeaveError(f"{path} holds no bag. Give a bag, or a folder of episodes.")
     kept = KeptReports(robot, topic_map)
-    results = {bag: found for bag in bags if (found := kept.find(bag))}
+    results: dict[Path, Inspected] = {bag: found for bag in bags if (found := kept.find(bag))}
     new = [bag for bag in bags if bag not in results]
     work = partial(_inspect_episode, robot, topic_map, kept)
     results |= zip(new, in_parallel(work, new, "inspect", inline=12), strict=True)
