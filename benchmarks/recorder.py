@@ -1,8 +1,8 @@
 """Does a long take lose frames or gain memory? python benchmarks/recorder.py --minutes 10
 
 A second process publishes what a real robot would: two 640 x 480 streams at 30 Hz, with a sensor's
-noise so that they hardly compress, and joint states at the bridge's rates. The recorder is the real
-node. It needs about 3 GB of disk a minute, and the exports of `skillweave env`.
+noise, and joint states at the bridge's rates. The recorder is the real node. It needs the exports
+of `skillweave env`.
 """
 
 import argparse
@@ -104,7 +104,7 @@ def main():
         project = Project.open("nut", Path(data))
         record(project, parser.parse_args().minutes)
         (episode,) = project.episodes()
-        print(f"{sum(file.stat().st_size for file in episode.iterdir()) / 1e9:.1f} GB")
+        print(f"{sum(file.stat().st_size for file in episode.iterdir()) / 1e9:.2f} GB")
         counts, first, last = Counter(), {}, {}
         with open_bag(episode) as bag:
             for record_read in bag.records():
