@@ -20,6 +20,7 @@ from skillweave_core.bags import bag_notes
 from skillweave_core.episode import BAG_MESSAGES, read_frames
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import TaskFolder
+from skillweave_core.identity import camera_topics
 from skillweave_core.messages import decode_image
 from skillweave_core.streams import problems
 from skillweave_hw.gate import State
@@ -92,6 +93,9 @@ def test_large_pictures_are_stored_as_jpeg_unless_wanted_raw(project, tmp_path, 
     np.testing.assert_array_equal(frames[0].images["external"], picture(2))
     error = np.abs(frames[0].images["wrist"].astype(int) - large(picture(2))).mean()
     assert len(frames) == 30 and (error == 0 if is_raw else 0 < error < 4)
+    # Or a topic map that comes later would make its masks and prompts stale.
+    (tmp_path / "topics.yaml").write_text("cameras: {wrist: /another/bags/camera}")
+    assert camera_topics(episode, robot) == robot.cameras
 
 
 def test_a_key_cuts_a_running_take_and_the_next_one_begins_at_the_beginning(project, tmp_path):

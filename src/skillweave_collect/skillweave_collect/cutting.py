@@ -13,7 +13,7 @@ from skillweave_core.episode_writer import writing_episode
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import episode_name
 from skillweave_core.fitness import faults_for_training
-from skillweave_core.messages import POSE, TRUE_STATE_TOPIC, Message, seconds
+from skillweave_core.messages import COMPRESSED, POSE, TRUE_STATE_TOPIC, Message, seconds
 from skillweave_core.robot import Robot
 from skillweave_core.task_data import TaskData
 
@@ -91,7 +91,8 @@ def _messages(
         others = ((r.topic, deserialise(r), r.received) for r in bag.records(extra))
         pictured = {*robot.cameras.values(), TRUE_STATE_TOPIC}
         due: dict[str, float] = {}
-        for topic, message, received in chain(Episode(bag, robot).messages(), others):
+        episode = Episode(bag, robot)
+        for topic, message, received in chain(episode.messages(), others):
             if not part.begins <= (stamp := seconds(message.header.stamp)) <= part.ends:
                 continue
             if speed < 1:
@@ -103,7 +104,8 @@ def _messages(
                     due[topic] = max(due[topic] + robot.period, stamp + robot.period / 2)
                 message.header.stamp = BAG_MESSAGES.time(stamp)
                 received = part.begins + speed * (received - part.begins)
-            yield topic, message, received
+            is_compressed = episode.sources.get(topic) == (topic + COMPRESSED,)
+            yield topic + COMPRESSED * is_compressed, message, received
 
 
 def _require_fit(draft: Path, robot: Robot) -> None:

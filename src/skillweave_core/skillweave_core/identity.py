@@ -6,6 +6,7 @@ from pathlib import Path
 
 from skillweave_core.bags import open_bag, storage_files
 from skillweave_core.episode import Episode
+from skillweave_core.messages import COMPRESSED
 from skillweave_core.robot import Robot
 from skillweave_core.topic_map import find_topic_map
 
@@ -25,9 +26,12 @@ def episode_identity(path: Path, prefixes: Iterable[str] = ()) -> str:
 
 
 def camera_topics(path: Path, robot: Robot) -> dict[str, str]:
-    """The topic in this bag from which each of the robot's cameras is read."""
+    """The topic from which each of the robot's cameras was recorded into this bag."""
     if find_topic_map(path) is None:
         return dict(robot.cameras)
     with open_bag(path) as bag:
         sources = Episode(bag, robot).sources
-    return {camera: sources[own][0] for camera, own in robot.cameras.items()}
+    topics = {camera: sources[own][0] for camera, own in robot.cameras.items()}
+    if "modality" in bag.notes:  # our recorder may have compressed them
+        topics |= {c: own for c, own in robot.cameras.items() if topics[c] == own + COMPRESSED}
+    return topics

@@ -13,6 +13,7 @@ from pydantic import Field, JsonValue, model_validator
 from skillweave_core.errors import SkillWeaveError
 from skillweave_core.files import MASK_PREDICTOR
 from skillweave_core.framing import Framing
+from skillweave_core.messages import COMPRESSED
 from skillweave_core.robot import Placement, Robot
 from skillweave_core.settings import Settings, Vector3, validate
 from skillweave_core.task import Subtask, Vision
@@ -222,9 +223,9 @@ def _require_same_sight(record: SkillRecord, subtask: Subtask) -> None:
 def _require_same_setup(record: SkillRecord, robot: Robot, folder: Path) -> None:
     """A camera may get a new topic, but not one that was another's."""
     remedy = "Use the robot file it was trained with, or train it again."
-    owners = {t.removesuffix("/compressed"): camera for camera, t in record.camera_topics.items()}
+    owners = {t.removesuffix(COMPRESSED): camera for camera, t in record.camera_topics.items()}
     for camera, topic in robot.cameras.items():
-        if (owner := owners.get(topic.removesuffix("/compressed"), camera)) != camera:
+        if (owner := owners.get(topic.removesuffix(COMPRESSED), camera)) != camera:
             raise SkillWeaveError(
                 f"{folder} was trained with {topic} as the {owner} camera, but the robot file "
                 f"has it as the {camera} camera. {remedy}"
