@@ -1,5 +1,6 @@
 """What is said without an extra. The tests of `run` show what works without them."""
 
+import json
 import shutil
 
 import pytest
@@ -15,6 +16,12 @@ def test_a_command_names_the_extras_that_it_lacks(skillweave, tmp_path, command,
     arguments = *command.split(), "--data", tmp_path
     refusal = skillweave(*arguments, succeeds=False, **without("twin", "train"))
     assert refusal.stderr.strip().endswith(f"-m pip install 'skillweave[{extras}]'")
+
+
+def test_the_labs_bundled_skills_reach_the_nut_without_torch(skillweave, tmp_path):
+    arguments = "eval", "nut_lab", "--bundled", "--subtask", "reach", "--episodes", 2, "--json"
+    result = skillweave(*arguments, "--data", tmp_path, **without("train"))
+    assert [rollout["goal"] for rollout in json.loads(result.stdout)["rollouts"]] == [True, True]
 
 
 def test_packing_gives_an_older_skill_the_exports_that_it_needs_without_torch(
